@@ -6,7 +6,8 @@ import os
 import re
 from pathlib import Path
 
-from harness import SIMULATED, by_id, native_only
+from harness import SIMULATED, by_id, medians, native_only
+from released import load_interface
 
 IDS = Path(__file__).with_name("ids.txt")
 # One size in place of the sweeps, and too little memory for other large cases.
@@ -30,6 +31,13 @@ def assert_sound(result):
     others = [m for m in result["measurements"] if m["status"] != "ok"]
     assert [m for m in others if m["status"] != "skipped" or not m["reason"]] == []
     return {m["id"]: m["reason"] for m in others}
+
+
+def lost_parts(result):
+    """The released parts that a measured case no longer has."""
+    found = medians(result)
+    released = load_interface("0.1.0")["ids"]
+    return [id_ for id_ in released if id_ not in found and re.sub(r"/part=\w+", "", id_) in found]
 
 
 def run_every_probe(cuprobe, sim="", **options):
@@ -63,6 +71,7 @@ def test_every_listed_id_is_measured_or_skipped_with_a_reason(cuprobe):
     assert {id_ for id_ in by_id(result) if "/part=" not in id_} == set(listed_ids(cuprobe))
     excuse = "does not fit|CPU|does not show that memory"
     assert {k: v for k, v in assert_sound(result).items() if not re.search(excuse, v)} == {}
+    assert lost_parts(result) == []
 
 
 def test_nothing_hangs_on_a_batching_driver(cuprobe):
