@@ -53,7 +53,7 @@ endfunction()
 if(WIN32)
   set(os windows)
 else()
-  set(os posix)
+  set(os linux)
 endif()
 
 # Everything but main and the measuring clock, which the tests replace with the simulator's.

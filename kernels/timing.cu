@@ -20,7 +20,7 @@ KERNEL clock_rate(u64 *cycles_and_ns, u64 duration_ns)
 }
 
 // Holds its stream until the host sets *open. It gives up by itself, and says so in *expired.
-KERNEL gate(const volatile u32 *open, volatile u32 *expired, u64 timeout_ns)
+KERNEL block_stream(const volatile u32 *open, volatile u32 *expired, u64 timeout_ns)
 {
     u64 start = now_ns();
     while (!*open) {

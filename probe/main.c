@@ -1,5 +1,6 @@
 #include "cli/commands.h"
-#include "run/protocol.h"
+#include "protocol/protocol.h"
+#include "worker/worker.h"
 
 static ExitStatus print_information(const Options *options, Error *error)
 {

@@ -1,6 +1,6 @@
 #include "analysis/comparison.h"
 
-#include "base/file.h"
+#include "os/files.h"
 #include "result/headline.h"
 
 #include <math.h>
@@ -16,13 +16,10 @@ static bool are_distinct(const Strings *names)
     return true;
 }
 
-// Short enough for a column's head, and never cut within a character.
+// Short enough for a column's head.
 static Phrase shortened(const char *text)
 {
-    const char *end = text;
-    while (*end && end - text < LONGEST_NAME)
-        next_code_point(&end);
-    return phrase("%.*s", (int)(end - text), text);
+    return abridged(text, LONGEST_NAME);
 }
 
 static void add_name(Strings *names, const Result *result, const char *otherwise)
@@ -153,7 +150,7 @@ size_t order_figures(const Results *results, Strings *ids)
     return leading;
 }
 
-void find_meanings(const Results *results, Meanings *meanings)
+void judge_workloads(const Results *results, WorkloadVerdicts *workloads)
 {
     static const char *const kinds[][2] = {
         {"Many short kernels, queued without waiting", "launch.sustained/api=driver"},
@@ -168,21 +165,22 @@ void find_meanings(const Results *results, Meanings *meanings)
         {"Kernels bound by the GPU's memory", "memory.read/bytes=2147483648/memory=device"},
     };
     for (size_t k = 0; k < COUNT_OF(kinds); k++) {
-        Meaning meaning = {.work = kinds[k][0], .id = kinds[k][1]};
+        WorkloadVerdict workload = {.work = kinds[k][0], .id = kinds[k][1]};
         size_t measured = 0;
         for (size_t i = 0; i < results->count; i++) {
-            double ns = result_median(&results->items[i], meaning.id);
+            double ns = result_median(&results->items[i], workload.id);
             if (isnan(ns))
                 continue;
-            if (measured == 0 || ns < result_median(&results->items[meaning.best], meaning.id))
-                meaning.best = i;
-            if (measured++ == 0 || ns >= result_median(&results->items[meaning.worst], meaning.id))
-                meaning.worst = i;
+            if (measured == 0 || ns < result_median(&results->items[workload.best], workload.id))
+                workload.best = i;
+            if (measured++ == 0 ||
+                ns >= result_median(&results->items[workload.worst], workload.id))
+                workload.worst = i;
         }
         if (measured < 2)
             continue;
-        meaning.ratio = ratio_of(result_ok(&results->items[meaning.worst], meaning.id),
-                                 result_ok(&results->items[meaning.best], meaning.id));
-        *LIST_ADD(meanings) = meaning;
+        workload.ratio = ratio_of(result_ok(&results->items[workload.worst], workload.id),
+                                  result_ok(&results->items[workload.best], workload.id));
+        *LIST_ADD(workloads) = workload;
     }
 }

@@ -18,9 +18,9 @@ typedef struct {
     const char *id;
     size_t best, worst; // results
     Ratio ratio;        // of the worst over the best
-} Meaning;
+} WorkloadVerdict;
 
-typedef LIST(Meaning) Meanings;
-void find_meanings(const Results *results, Meanings *meanings);
+typedef LIST(WorkloadVerdict) WorkloadVerdicts;
+void judge_workloads(const Results *results, WorkloadVerdicts *workloads);
 
 #endif

@@ -1,6 +1,7 @@
 #include "analysis/curves.h"
 
 #include "analysis/ratio.h"
+#include "catalog/catalog.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -19,9 +20,8 @@ const char *const feature_names[3] = {"step", "dip", "peak"};
 double bandwidth_of(const Measurement *measurement)
 {
     const char *id = measurement->id;
-    bool moves = (starts_with(id, "copy.") || id_is_of(id, "memory.read")) && id_has(id, "bytes") &&
-                 !id_has(id, "part") && measurement->status == STATUS_OK &&
-                 measurement->unit == UNIT_NS;
+    bool moves = crossings_of(id) > 0 && id_has(id, "bytes") && !id_has(id, "part") &&
+                 measurement->status == STATUS_OK && measurement->unit == UNIT_NS;
     return moves && measurement->figure.median > 0
                ? (double)id_number(id, "bytes", 0) / measurement->figure.median
                : NAN;
@@ -29,8 +29,8 @@ double bandwidth_of(const Measurement *measurement)
 
 int crossings_of(const char *id)
 {
-    return id_is_of(id, "copy.d2d") || id_is_of(id, "copy.h2h") || id_is_of(id, "copy.duplex") ? 2
-                                                                                               : 1;
+    const Probe *probe = catalog_find(id);
+    return probe ? probe->crossings : 0;
 }
 
 // Transfers a second, less the line code's overhead; packets' headers take some more.

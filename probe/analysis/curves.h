@@ -47,7 +47,7 @@ void curves_free(Curves *curves);
 
 // In GB/s, each byte once; NaN unless the measurement moves bytes.
 double bandwidth_of(const Measurement *measurement);
-// How often such a measurement's bytes cross the memory or link that limits it: 1 or 2.
+// How often such a measurement's bytes cross the memory or link that limits it: 1 or 2; else 0.
 int crossings_of(const char *id);
 // What theory allows for an id, counting every crossing; NaN if unknown.
 double bandwidth_limit(const Result *result, const char *id);

@@ -37,19 +37,18 @@ bool find_waterfall(const Result *result, bool by_runtime, Waterfall *waterfall)
     return !isnan(rest_ns) && waterfall->count > 2;
 }
 
-// A driver that batches spends its time in the launch that submits. So teeth must stand well above
-// the others, be evenly spaced, and hold much of the burst's time; a driver's housekeeping does
-// not.
+// A driver that batches spends its time in the launches that submit. Those are over 2.5 times
+// slower than the others, evenly spaced, and over 15% of the burst; its housekeeping is not.
 size_t burst_period(const Numbers *series)
 {
     double usual = quantile_of(series, 0.25);
     Numbers gaps = {0};
-    double teeth_ns = 0;
+    double spikes_ns = 0;
     size_t last = 0;
     // The first launch finds an idle stream, and is always slow.
     for (size_t i = 1; i < series->count; i++) {
         if (series->items[i] > 2.5 * usual) {
-            teeth_ns += series->items[i] - usual;
+            spikes_ns += series->items[i] - usual;
             if (last)
                 numbers_add(&gaps, (double)(i - last));
             last = i;
@@ -61,7 +60,7 @@ size_t burst_period(const Numbers *series)
         regular += fabs(gaps.items[i] - period) <= 0.1 * period;
     Moments all = moments_of(series);
     bool batches =
-        gaps.count > 0 && 4 * regular >= 3 * gaps.count && teeth_ns > 0.15 * all.mean * all.count;
+        gaps.count > 0 && 4 * regular >= 3 * gaps.count && spikes_ns > 0.15 * all.mean * all.count;
     free(gaps.items);
     return batches ? (size_t)period : series->count > 0;
 }
@@ -146,7 +145,7 @@ void rank_loop(const Result *result, Ranking *ranking)
         if (!id_is_of(way->id, "loop.iteration") || id_has(way->id, "part") ||
             way->status != STATUS_OK)
             continue;
-        // Ways of different loops are no ranking.
+        // Rank only results with the same loop parameters.
         if (ranking->count == 0 || same_text(id_with(way->id, "way", NULL).text,
                                              id_with(ranking->items[0]->id, "way", NULL).text))
             *LIST_ADD(ranking) = way;

@@ -20,7 +20,7 @@ typedef struct {
 
 bool find_waterfall(const Result *result, bool by_runtime, Waterfall *waterfall);
 
-// The spacing of regular teeth in a burst's series; 1 where there are none.
+// The spacing of regular spikes in a burst's series; 1 where there are none.
 size_t burst_period(const Numbers *series);
 
 // Whether every size of graph was measured both ways, with intervals.

@@ -1,5 +1,6 @@
 #include "analysis/findings.h"
 
+#include "result/file.h"
 #include "result/headline.h"
 
 #include <math.h>
@@ -9,7 +10,18 @@ enum { MOST_ADVICE = 3 };
 
 const char *const severity_names[2] = {"warning", "advice"};
 
+bool was_run(const Result *result, const char *id)
+{
+    return result_find(result, id) || json_object_get(result->filtered_out, id);
+}
+
 double cite(Finding *finding, const char *id)
+{
+    finding->lacks_figures = finding->lacks_figures || !was_run(finding->result, id);
+    return cite_optional(finding, id);
+}
+
+double cite_optional(Finding *finding, const char *id)
 {
     if (result_ok(finding->result, id))
         strings_add_once(&finding->evidence, id);
@@ -33,17 +45,9 @@ bool say(Finding *finding, const char *format, ...)
 
 const Result *find_recording(const Result *result, const Results *references)
 {
-    const char *gpu = fact_text(result->environment, "gpu.name");
-    for (size_t i = 0; gpu && !result->origin && i < references->count; i++) {
-        const Result *reference = &references->items[i];
-        // A recording under CUDA_LAUNCH_BLOCKING=1, say, shows something other than what is normal.
-        if (!result_is_published(reference) &&
-            json_object_size(fact(reference->environment, "variables")) == 0 &&
-            same_text(fact_text(reference->environment, "gpu.name"), gpu) &&
-            same_text(fact_text(reference->environment, "platform"),
-                      fact_text(result->environment, "platform")))
-            return reference;
-    }
+    for (size_t i = 0; i < references->count; i++)
+        if (is_recording_for(&references->items[i], result))
+            return &references->items[i];
     return NULL;
 }
 
@@ -66,15 +70,16 @@ static void apply_rules(Findings *findings, const Rule *rule, const Result *resu
 {
     for (; rule->id; rule++) {
         Finding finding = {rule, rule->severity, .gain = 1, .result = result, .other = other};
-        bool lacks_probes = rule->needs && !result_has_match(result, rule->needs);
-        if (!rule->applies(&finding)) {
+        bool applies = rule->applies(&finding);
+        bool lacks_probes = rule->needs && finding.lacks_figures;
+        if (!applies) {
             finding_free(&finding);
             if (lacks_probes && !finding.ruled_out)
                 *LIST_ADD(&findings->unchecked) = rule;
             continue;
         }
         if (lacks_probes)
-            say(&finding, " `cuprobe run %s` measures what that costs.", id_name(rule->needs).text);
+            say(&finding, " `cuprobe run %s` measures what that costs.", rule->needs);
         *LIST_ADD(&findings->found) = finding;
     }
 }
@@ -146,7 +151,7 @@ void findings_to_json(json_t *object, const Findings *findings)
     }
     for (size_t i = 0; i < findings->unchecked.count; i++) {
         const Rule *rule = findings->unchecked.items[i];
-        Phrase command = phrase("cuprobe run %s", id_name(rule->needs).text);
+        Phrase command = phrase("cuprobe run %s", rule->needs);
         json_array_append_new(unchecked,
                               json_pack("{ss ss}", "id", rule->id, "command", command.text));
     }

@@ -12,10 +12,11 @@ typedef struct Rule Rule;
 typedef struct {
     const Rule *rule;
     Severity severity;
-    Text summary;     // what was seen, with the figures
-    Strings evidence; // the ids of those figures
-    double gain;      // the factor that the remedy was measured to bring; advice is ranked by it
-    bool ruled_out;   // by what is known already, so that no further probe is worth running
+    Text summary;       // what was seen, with the figures
+    Strings evidence;   // the ids of those figures
+    double gain;        // the factor that the remedy was measured to bring; advice is ranked by it
+    bool ruled_out;     // by what is known already, so that no further probe is worth running
+    bool lacks_figures; // the rule read one that the run did not include
     const Result *result;
     const Result *other; // the earlier of a comparison, else a recording of the same GPU or NULL
 } Finding;
@@ -25,7 +26,7 @@ struct Rule {
     Severity severity;
     // A pure function of the finding's results, which fills in the rest if it is true.
     bool (*applies)(Finding *finding);
-    const char *needs; // the pattern of the cases, of one probe, that give its figures; or NULL
+    const char *needs; // the probe to run for its figures; or NULL
     const char *cause;
     const char *remedy;
 };
@@ -54,6 +55,10 @@ void findings_free(Findings *findings);
 
 // For rules. The figure of an id, which so becomes evidence; NaN if there is none.
 double cite(Finding *finding, const char *id);
+// The same for a figure that the rule can do without.
+double cite_optional(Finding *finding, const char *id);
+// Whether the run included a case, even if it was skipped or --filter now hides it.
+bool was_run(const Result *result, const char *id);
 // For rules. Adds to the summary, and is true.
 bool say(Finding *finding, const char *format, ...) PRINTF_LIKE(2, 3);
 

@@ -3,6 +3,7 @@
 #include "analysis/changes.h"
 #include "analysis/ratio.h"
 #include "analysis/statistics.h"
+#include "catalog/catalog.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -30,13 +31,13 @@ static void keep_figures(Fleet *fleet, Machine *machine, const Result *result)
         const Measurement *measurement = &result->measurements.items[i];
         const Estimate *figure = &measurement->figure;
         if (measurement->status != STATUS_OK || measurement->unit != UNIT_NS ||
-            id_is_of(measurement->id, "context.first_start"))
+            !catalog_is_gated(measurement->id))
             continue;
         size_t position = position_in(&fleet->ids, measurement->id);
         while (machine->figures.count <= position)
             (void)LIST_ADD(&machine->figures);
         machine->figures.items[position] =
-            (Brief){(float)figure->median, (float)figure->low, (float)figure->high};
+            (FigureSummary){(float)figure->median, (float)figure->low, (float)figure->high};
     }
 }
 
@@ -51,8 +52,9 @@ static void keep_facts(Fleet *fleet, Machine *machine, const json_t *environment
         size_t position = position_in(&fleet->paths, path);
         while (machine->facts.count <= position)
             (void)LIST_ADD(&machine->facts);
-        machine->facts.items[position] =
-            (uint32_t)position_in(&fleet->values, fact_shown(environment, path).text) + 1;
+        char *value = fact_in_full(environment, path);
+        machine->facts.items[position] = (uint32_t)position_in(&fleet->values, value) + 1;
+        free(value);
     }
     strings_free(&paths);
 }
@@ -64,9 +66,10 @@ static Phrase group_of(const json_t *environment)
         fact_is_true(environment, "gpu.mig")
             ? phrase(", %s multiprocessors", fact_shown(environment, "gpu.multiprocessors").text)
             : phrase("%s", "");
-    return phrase("%.80s%s, %.20s, %.80s", fact_text_or(environment, "gpu.name", "no GPU"),
-                  part.text, fact_shown(environment, "platform").text,
-                  fact_text_or(environment, "host.cpu", "unknown CPU"));
+    return phrase("%s%s, %s, %s",
+                  abridged(fact_text_or(environment, "gpu.name", "no GPU"), 80).text, part.text,
+                  fact_shown(environment, "platform").text,
+                  abridged(fact_text_or(environment, "host.cpu", "unknown CPU"), 80).text);
 }
 
 void fleet_add(Fleet *fleet, const Result *result, const char *file)
@@ -91,7 +94,7 @@ void fleet_add(Fleet *fleet, const Result *result, const char *file)
 
 typedef LIST(Machine *) Members;
 
-static const Brief *figure_of(const Machine *machine, size_t id)
+static const FigureSummary *figure_of(const Machine *machine, size_t id)
 {
     return id < machine->figures.count && machine->figures.items[id].median > 0
                ? &machine->figures.items[id]
@@ -108,13 +111,13 @@ static void judge_figure(const Fleet *fleet, const Members *members, size_t id)
     double factor = fmax(LEAST_FACTOR, exp(LEAST_Z * median_deviation_of(&logs)));
     for (size_t i = 0; i < members->count && logs.count >= LEAST_GROUP; i++) {
         Machine *machine = members->items[i];
-        const Brief *own = figure_of(machine, id);
+        const FigureSummary *own = figure_of(machine, id);
         machine->judged = machine->judged || own;
-        // Its own interval must be clear of the healthy spread too; with no interval, it is.
+        // Its interval must be clear of the healthy spread too. A figure without one passes that.
         if (own && own->median > usual * factor && !(own->low <= usual * HEALTHY_SPREAD))
-            *LIST_ADD(&machine->slower) = (Oddity){fleet->ids.texts.items[id], own->median, usual};
+            *LIST_ADD(&machine->slower) = (Outlier){fleet->ids.texts.items[id], own->median, usual};
         else if (own && own->median < usual / factor && !(own->high >= usual / HEALTHY_SPREAD))
-            *LIST_ADD(&machine->faster) = (Oddity){fleet->ids.texts.items[id], own->median, usual};
+            *LIST_ADD(&machine->faster) = (Outlier){fleet->ids.texts.items[id], own->median, usual};
     }
     free(logs.items);
 }
@@ -157,10 +160,10 @@ static void note_differences(const Fleet *fleet, const Members *members, size_t 
     }
 }
 
-static int by_oddness(const void *a, const void *b)
+static int by_distance_from_usual(const void *a, const void *b)
 {
-    double left = fabs(log(((const Oddity *)a)->ns / ((const Oddity *)a)->usual_ns));
-    double right = fabs(log(((const Oddity *)b)->ns / ((const Oddity *)b)->usual_ns));
+    double left = fabs(log(((const Outlier *)a)->ns / ((const Outlier *)a)->usual_ns));
+    double right = fabs(log(((const Outlier *)b)->ns / ((const Outlier *)b)->usual_ns));
     return compare_numbers(right, left);
 }
 
@@ -180,9 +183,11 @@ void fleet_judge(Fleet *fleet)
     for (Machine *machine = fleet->machines.items;
          machine && machine < fleet->machines.items + fleet->machines.count; machine++) {
         if (machine->slower.count > 1)
-            qsort(machine->slower.items, machine->slower.count, sizeof(Oddity), by_oddness);
+            qsort(machine->slower.items, machine->slower.count, sizeof(Outlier),
+                  by_distance_from_usual);
         if (machine->faster.count > 1)
-            qsort(machine->faster.items, machine->faster.count, sizeof(Oddity), by_oddness);
+            qsort(machine->faster.items, machine->faster.count, sizeof(Outlier),
+                  by_distance_from_usual);
     }
 }
 

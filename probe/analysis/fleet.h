@@ -18,22 +18,22 @@ typedef struct {
 typedef struct {
     const char *id;
     double ns, usual_ns;
-} Oddity;
+} Outlier;
 
 typedef struct {
     float median, low, high; // 0 where the machine lacks the figure
-} Brief;
+} FigureSummary;
 
 typedef struct {
     char *file;
     char *name;    // the host and the GPU's index, where the result has them
     char *trouble; // why its result cannot be relied on, or NULL
     size_t group;
-    bool judged;          // enough of its group share a figure with it
-    LIST(Brief) figures;  // by the id's position
-    LIST(uint32_t) facts; // by the path's position: that of the value, plus one
-    LIST(Oddity) slower;  // worst first
-    LIST(Oddity) faster;
+    bool judged;                 // enough of its group share a figure with it
+    LIST(FigureSummary) figures; // by the id's position
+    LIST(uint32_t) facts;        // by the path's position: that of the value, plus one
+    LIST(Outlier) slower;        // worst first
+    LIST(Outlier) faster;
     Strings differences; // from most of its group, if it stands out
 } Machine;
 

@@ -2,6 +2,7 @@
 
 #include "analysis/changes.h"
 #include "analysis/statistics.h"
+#include "catalog/catalog.h"
 #include "result/headline.h"
 
 #include <math.h>
@@ -10,7 +11,7 @@
 
 #define DEFAULT_TOLERANCE 0.05
 // The chance that noise alone would pass the test for any of the figures: one tail of a 95%
-// interval. On a loud host the tolerance holds nothing back, so this must be low by itself.
+// interval. On a noisy host the tolerance stops no false alarm, so this must be low by itself.
 #define FALSE_ALARM_RATE 0.025
 // A whole run drifts against another by about this much, however well its own processes agree.
 #define DRIFT 0.02
@@ -142,11 +143,10 @@ static void decide(Judgement *judgement, const Result *baseline, const Result *r
         hold_to_budget(judgement, now);
 }
 
-// The run's first start happens once, so it has no spread to be judged by.
 static bool is_gated(const Measurement *measurement)
 {
     return measurement->status != STATUS_SKIPPED && measurement->unit == UNIT_NS &&
-           !id_is_of(measurement->id, "context.first_start");
+           catalog_is_gated(measurement->id);
 }
 
 bool budget_selects(const Limit *budget, const char *id)

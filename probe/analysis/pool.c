@@ -62,13 +62,48 @@ static void add_measurement(Result *pooled, const Measurement *measurement)
 }
 
 // The processes of one run are alike, so the runs' own spread may well give the wider interval.
+static Estimate widened(Estimate figure, Estimate by_runs)
+{
+    return (Estimate){figure.median, fmin(figure.low, fmin(by_runs.low, figure.median)),
+                      fmax(figure.high, fmax(by_runs.high, figure.median))};
+}
+
 static void estimate_pooled(Measurement *sum)
 {
     Estimate by_runs = estimate_figure(&sum->runs, sum->unit);
-    sum->figure =
-        count_known(&sum->processes) ? estimate_figure(&sum->processes, sum->unit) : by_runs;
-    sum->figure.low = fmin(sum->figure.low, fmin(by_runs.low, sum->figure.median));
-    sum->figure.high = fmax(sum->figure.high, fmax(by_runs.high, sum->figure.median));
+    sum->figure = widened(count_known(&sum->processes) ? estimate_figure(&sum->processes, sum->unit)
+                                                       : by_runs,
+                          by_runs);
+}
+
+static void pool_difference(Result *pooled, const Results *results, const Difference *first)
+{
+    Difference *sum = result_add_difference(pooled, first->of, first->against);
+    Numbers runs = {0};
+    for (size_t i = 0; i < results->count; i++) {
+        const Difference *own = result_find_difference(&results->items[i], sum->of, sum->against);
+        if (own) {
+            numbers_add_all(&sum->processes, &own->processes);
+            numbers_add(&runs, own->figure.median);
+        }
+    }
+    sum->processes.count = MIN(sum->processes.count, MOST_PROCESSES);
+    Estimate by_runs = estimate_difference(&runs);
+    sum->figure = count_known(&sum->processes)
+                      ? widened(estimate_difference(&sum->processes), by_runs)
+                      : by_runs;
+    free(runs.items);
+}
+
+static void pool_differences(Result *pooled, const Results *results)
+{
+    for (size_t i = 0; i < results->count; i++) {
+        for (size_t k = 0; k < results->items[i].differences.count; k++) {
+            const Difference *difference = &results->items[i].differences.items[k];
+            if (!result_find_difference(pooled, difference->of, difference->against))
+                pool_difference(pooled, results, difference);
+        }
+    }
 }
 
 static json_t *all_values(const Results *results, const char *path, const char *pooled_path)
@@ -131,5 +166,6 @@ bool pool_results(Result *pooled, const Results *results, const Strings *names, 
         if (sum->status == STATUS_OK)
             estimate_pooled(sum);
     }
+    pool_differences(pooled, results);
     return true;
 }

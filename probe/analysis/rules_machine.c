@@ -138,18 +138,21 @@ static bool far_node(Finding *finding)
 {
     int near = -1;
     int far = -1;
+    int nodes_run = 0;
     double near_ns = INFINITY;
     double far_ns = 0;
     for (int node = 0; node < 64; node++) {
-        double ns = cite(finding, upload_from(node).text);
+        double ns = cite_optional(finding, upload_from(node).text);
+        nodes_run += was_run(finding->result, upload_from(node).text);
         near = ns < near_ns ? node : near;
         far = ns > far_ns ? node : far;
         near_ns = fmin(near_ns, ns);
         far_ns = fmax(far_ns, ns);
     }
     finding->gain = far_ns / near_ns;
+    finding->lacks_figures = nodes_run < 2;
     finding->ruled_out = !(fact_number(facts_of(finding), "host.numa_nodes") > 1);
-    if (cite(finding, PINNED_UPLOAD) > HEALTHY_SPREAD * near_ns)
+    if (cite_optional(finding, PINNED_UPLOAD) > HEALTHY_SPREAD * near_ns)
         finding->severity = SEVERITY_WARNING;
     return finding->gain > HEALTHY_SPREAD &&
            say(finding,
@@ -226,13 +229,13 @@ const Rule machine_rules[] = {
      "Measure when `nvidia-smi` shows no other process."},
     {"throttled", SEVERITY_WARNING, throttled, NULL, "The GPU is short of power or cooling.",
      "Check `nvidia-smi -q -d PERFORMANCE,POWER,TEMPERATURE`."},
-    {"persistence-off", SEVERITY_WARNING, persistence_off, "context.init/",
+    {"persistence-off", SEVERITY_WARNING, persistence_off, "context.init",
      "With no client left the driver shuts the GPU down, and each process brings it up again.",
      "Run nvidia-persistenced, or `nvidia-smi -pm 1` as root."},
-    {"many-gpus", SEVERITY_ADVICE, many_gpus, "context.init/visible=one",
+    {"many-gpus", SEVERITY_ADVICE, many_gpus, "context.init",
      "cuInit initialises every visible GPU.",
      "Set CUDA_VISIBLE_DEVICES to those that the process uses."},
-    {"jit-cache", SEVERITY_WARNING, jit_cache, "module.load/image=ptx",
+    {"jit-cache", SEVERITY_WARNING, jit_cache, "module.load",
      "A program that ships PTX is then compiled again at every start, which can take minutes.",
      "Unset CUDA_CACHE_DISABLE, point CUDA_CACHE_PATH at a writable folder, raise "
      "CUDA_CACHE_MAXSIZE, "
@@ -240,11 +243,11 @@ const Rule machine_rules[] = {
     {"narrow-link", SEVERITY_WARNING, narrow_link, NULL,
      "The slot has fewer lanes or is slower than the card, or the link trained badly.",
      "Check the slot, the riser and the BIOS's PCIe settings, and reseat the card."},
-    {"far-numa-node", SEVERITY_ADVICE, far_node, "copy.h2d/bytes=33554432/node=*",
+    {"far-numa-node", SEVERITY_ADVICE, far_node, "copy.h2d",
      "Memory on another socket crosses the link between the CPUs as well.",
      "Keep the process and its buffers on the faster node, with `numactl --cpunodebind=N "
      "--membind=N`."},
-    {"long-tail", SEVERITY_WARNING, long_tail, ROUNDTRIP "/",
+    {"long-tail", SEVERITY_WARNING, long_tail, "launch.roundtrip",
      "The thread shares its CPU or is held to a quota, or the GPU is shared.",
      "Allow the process at least two idle CPUs, and have the GPU to itself."},
     {"confidential-computing", SEVERITY_WARNING, confidential, NULL,

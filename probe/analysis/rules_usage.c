@@ -42,10 +42,11 @@ static bool lazy_loading(Finding *finding)
     double stall_ns[2];
     for (int eager = 0; eager < 2; eager++) {
         Phrase id = id_with(lookup.text, "loading", eager ? "eager" : "lazy");
-        stall_ns[eager] = cite(finding, id.text) +
-                          fmax(cite(finding, id_renamed(id.text, "module.first_launch").text), 0);
+        stall_ns[eager] =
+            cite(finding, id.text) +
+            fmax(cite_optional(finding, id_renamed(id.text, "module.first_launch").text), 0);
     }
-    double second_ns = cite(finding, "module.second_launch/kernels=1000/loading=lazy");
+    double second_ns = cite_optional(finding, "module.second_launch/kernels=1000/loading=lazy");
     finding->gain = stall_ns[0] / stall_ns[1];
     return finding->gain >= 2 && stall_ns[0] - stall_ns[1] > 0.5 * MILLISECOND &&
            say(finding,
@@ -123,13 +124,15 @@ static bool batching(Finding *finding)
         return false;
     Times times;
     say(finding, "The driver submits launches in batches of %.0f.", batch);
-    double flushed_ns = cite(finding, "submit.start/flush=yes");
+    double flushed_ns = cite_optional(finding, "submit.start/flush=yes");
     const Measurement *unflushed = result_find(finding->result, "submit.start/flush=no");
     if (flushed_ns > 0 && unflushed && unflushed->status == STATUS_SKIPPED)
         say(finding, " A lone kernel starts only when flushed, and then after %s.",
             format_time(flushed_ns).text);
-    if (gains(finding, "method.launch/api=driver/clock=host",
-              "method.launch/api=driver/clock=events", 1, &times))
+    const char *by_host = "method.launch/api=driver/clock=host";
+    const char *by_events = "method.launch/api=driver/clock=events";
+    if (was_run(finding->result, by_host) && was_run(finding->result, by_events) &&
+        gains(finding, by_host, by_events, 1, &times))
         say(finding, " Events read %s for a launch that takes the host %s.", times.quick.text,
             times.slow.text);
     // Without a flush the wait has no end, so no other advice gains more.
@@ -147,34 +150,33 @@ static bool graphs(Finding *finding)
 }
 
 const Rule usage_rules[] = {
-    {"pageable-copies", SEVERITY_ADVICE, pageable, "copy.h2d/bytes=33554432/memory=pageable",
+    {"pageable-copies", SEVERITY_ADVICE, pageable, "copy.h2d",
      "The driver copies pageable memory through a buffer of its own.",
      "Allocate transfer buffers once, with cudaHostAlloc."},
-    {"lazy-loading", SEVERITY_ADVICE, lazy_loading, "module.lookup/loading=eager",
+    {"lazy-loading", SEVERITY_ADVICE, lazy_loading, "module.lookup",
      "Lazy loading puts the work off until a kernel is first used.",
      "Call cudaFuncGetAttributes on such kernels at start-up, or set CUDA_MODULE_LOADING=EAGER."},
-    {"wait-policy", SEVERITY_ADVICE, wait_policy, "wait.policy/policy=block/work=200000",
+    {"wait-policy", SEVERITY_ADVICE, wait_policy, "wait.policy",
      "By default a waiting thread spins, and keeps a core busy.",
      "Where cores are scarce and kernels long, call "
      "cudaSetDeviceFlags(cudaDeviceScheduleBlockingSync)."},
-    {"idle-wake-up", SEVERITY_ADVICE, idle, "launch.idle/idle=10000000",
+    {"idle-wake-up", SEVERITY_ADVICE, idle, "launch.idle",
      "The CPU and its caches, the link or the GPU go idle.",
      "For latency, have the thread spin between requests, and limit the CPU's sleep states."},
     {"thread-contention", SEVERITY_ADVICE, threads, "launch.threads",
      "The threads contend for locks in the driver.",
      "Launch from one thread, and use graphs or longer kernels."},
-    {"large-arguments", SEVERITY_ADVICE, arguments, "launch.issue/args=4096",
+    {"large-arguments", SEVERITY_ADVICE, arguments, "launch.issue",
      "Arguments are copied with each launch. Any cost beyond this is your framework's.",
      "Keep large constant arguments in device memory, and pass a pointer."},
-    {"pool-threshold", SEVERITY_ADVICE, pool_threshold, "alloc.pool/bytes=16777216",
+    {"pool-threshold", SEVERITY_ADVICE, pool_threshold, "alloc.pool",
      "At a threshold of 0 the pool gives its memory back at every wait.",
      "Set cudaMemPoolAttrReleaseThreshold to UINT64_MAX."},
     {"batching", SEVERITY_ADVICE, batching, "submit.batch",
      "WDDM holds launches back, and events do not see that time.",
      "Time with the host's clock. Call cudaStreamQuery after a launch that must start now, or use "
      "graphs, or TCC or MCDM."},
-    {"graphs", SEVERITY_ADVICE, graphs, "graph.launch/nodes=64",
-     "A graph is submitted in one call.",
+    {"graphs", SEVERITY_ADVICE, graphs, "graph.launch", "A graph is submitted in one call.",
      "Capture a sequence that repeats, with cudaStreamBeginCapture."},
     {0},
 };

@@ -15,9 +15,9 @@ size_t count_known(const Numbers *values);
 Numbers sorted_known(const Numbers *values);
 double quantile_of(const Numbers *values, double share);
 double median_of(const Numbers *values);
-// The mean of the middle half: deaf to outliers like a median, but finer than a coarse clock.
+// The mean of the middle half: robust to outliers like a median, but finer than a coarse clock.
 double midmean_of(const Numbers *values);
-// Hodges and Lehmann's median of the means of all pairs: nearly as deaf to outliers as the plain
+// Hodges and Lehmann's median of the means of all pairs: nearly as robust to outliers as the plain
 // median, and nearly as precise as the mean. For differences, which are symmetric.
 double pairwise_median(const Numbers *values);
 // Scaled to equal the standard deviation of normal data.

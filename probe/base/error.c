@@ -1,14 +1,22 @@
 #include "base/error.h"
 
-#include <stdarg.h>
-#include <stdio.h>
+#include "base/list.h"
+#include "base/text.h"
+
+static Strings messages;
 
 void error_set(Error *error, const char *format, ...)
 {
-    Error built;
+    Text built = {0};
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(built.message, sizeof built.message, format, arguments);
+    text_vprintf(&built, format, arguments);
     va_end(arguments);
-    *error = built;
+    strings_take(&messages, text_take(&built));
+    error->message = messages.items[messages.count - 1];
+}
+
+void errors_forget(void)
+{
+    strings_free(&messages);
 }

@@ -13,12 +13,17 @@
 #define PRINTF_LIKE(format_at, first_at)
 #endif
 
+// A message can be a whole compiler log, so it has no limit. It stays valid until the process ends,
+// which lets errors be copied and dropped freely.
 typedef struct {
-    char message[2048];
+    const char *message;
 } Error;
 
 // The arguments may include the error's present message, to put context around it.
 void error_set(Error *error, const char *format, ...) PRINTF_LIKE(2, 3);
+
+// Frees every message so far, for a process that would otherwise collect millions.
+void errors_forget(void);
 
 // For `return FAIL(error, ...)`. A macro, so that static analysis sees the false.
 #define FAIL(...) (error_set(__VA_ARGS__), false)

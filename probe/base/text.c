@@ -97,14 +97,32 @@ char *format_string(const char *format, ...)
     return text_take(&text);
 }
 
+// Never within a character.
+static void cut_at(Phrase *cut, size_t length)
+{
+    while (length > 0 && ((unsigned char)cut->text[length] & 0xC0) == 0x80)
+        length--;
+    memcpy(cut->text + length, "...", sizeof "...");
+}
+
 Phrase phrase(const char *format, ...)
 {
     Phrase built;
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(built.text, sizeof built.text, format, arguments);
+    int length = vsnprintf(built.text, sizeof built.text, format, arguments);
     va_end(arguments);
+    if (length >= (int)sizeof built.text)
+        cut_at(&built, sizeof built.text - sizeof "...");
     return built;
+}
+
+Phrase abridged(const char *text, size_t most_bytes)
+{
+    Phrase start = phrase("%s", text);
+    if (strlen(start.text) > most_bytes)
+        cut_at(&start, most_bytes);
+    return start;
 }
 
 bool same_text(const char *a, const char *b)

@@ -31,10 +31,13 @@ void text_free(Text *text);
 char *format_string(const char *format, ...) PRINTF_LIKE(1, 2);
 
 // A short string by value, for use within one expression: `puts(phrase("%d", n).text)`.
+// What does not fit is replaced by "...", so it is for names and figures, not for users' text.
 typedef struct {
     char text[256];
 } Phrase;
 Phrase phrase(const char *format, ...) PRINTF_LIKE(1, 2);
+// At most `most_bytes` of it, which are fewer than a phrase holds, and "..." if there is more.
+Phrase abridged(const char *text, size_t most_bytes);
 
 // NULL equals only NULL.
 bool same_text(const char *a, const char *b);

@@ -21,29 +21,55 @@ Strings cases_of_probe_at(const Strings *cases, size_t first)
     return (Strings){cases->items + first, end - first};
 }
 
+static bool applies_to(const CaseSetting *setting, const char *id)
+{
+    return !*setting->when || id_matches(id, phrase("*/%s", setting->when).text);
+}
+
 unsigned catalog_needs(const char *id)
 {
-    static const struct {
-        const char *pattern;
-        unsigned needs;
-    } implied[] = {
-        {"*/api=runtime", NEEDS_RUNTIME},
-        {"*/api=chevron", NEEDS_RUNTIME},
-        {"*/start=runtime", NEEDS_RUNTIME},
-        {"*/way=runtime", NEEDS_RUNTIME},
-        {"*/loader=runtime", NEEDS_RUNTIME},
-        {"*/args=*", NEEDS_KERNELS},
-        {"*/work=*", NEEDS_KERNELS},
-        {"*/by=kernel", NEEDS_KERNELS},
-        {"*/timing=events", NEEDS_KERNELS},
-        {"*/way=mapped", NEEDS_KERNELS},
-        {"*/memory=write_combined", NEEDS_KERNELS},
-    };
-    unsigned needs = catalog_find(id)->needs;
-    for (size_t i = 0; i < COUNT_OF(implied); i++)
-        if (id_matches(id, implied[i].pattern))
-            needs |= implied[i].needs;
-    return needs;
+    const Probe *probe = catalog_find(id);
+    // In every probe `api` picks the implementation of cuda/api.h, and two of them are the runtime.
+    unsigned needs = id_has(id, "api") && !id_is(id, "api", "driver") ? NEEDS_RUNTIME : 0;
+    for (const CaseSetting *setting = probe->settings; setting && setting->when; setting++)
+        if (applies_to(setting, id))
+            needs |= setting->needs;
+    return needs | probe->needs;
+}
+
+bool takes_nvrtc(unsigned needs)
+{
+    return (needs & (NEEDS_NVRTC | NEEDS_CORE)) != 0;
+}
+
+static void add_process_setting(json_t *job, const CaseSetting *setting)
+{
+    if (setting->start_by_runtime)
+        fact_set(job, "start_by_runtime", json_true());
+    if (setting->one_gpu_visible)
+        fact_set(job, "one_gpu_visible", json_true());
+    if (setting->context_flags)
+        fact_set(job, "context_flags", json_integer(setting->context_flags));
+    if (setting->variable)
+        fact_set(job, phrase("variables.%s", setting->variable).text, json_string(setting->value));
+    if (setting->apart)
+        fact_set(job, phrase("apart.%s", setting->apart).text, json_true());
+}
+
+json_t *catalog_process_settings(const char *id)
+{
+    const Probe *probe = catalog_find(id);
+    json_t *job = json_object();
+    for (const CaseSetting *setting = probe->settings; setting && setting->when; setting++)
+        if (applies_to(setting, id))
+            add_process_setting(job, setting);
+    return job;
+}
+
+bool catalog_is_gated(const char *id)
+{
+    const Probe *probe = catalog_find(id);
+    return !probe || !probe->not_gated;
 }
 
 // NOLINTNEXTLINE(misc-no-recursion): one level for each pair of braces in a literal

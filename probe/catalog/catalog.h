@@ -1,24 +1,45 @@
-// The probes. Each is one record, and one array lists them in the order in which they run.
+// What each probe declares about itself: its cases, its needs and how it is run. Nothing here knows
+// CUDA, so the supervisor and the analyses can read it. The probes themselves are in probes/.
 #ifndef CUPROBE_CATALOG_CATALOG_H
 #define CUPROBE_CATALOG_CATALOG_H
 
-#include "run/trial.h"
+#include "base/facts.h"
+#include "base/units.h"
+#include "result/match.h"
+
+typedef struct Trial Trial; // harness/trial.h
 
 typedef enum {
     KIND_SAMPLED, // in shuffled rounds, in a warm process
-    KIND_COLD,    // once a process
-    KIND_SEARCH,  // finds a count or a size by experiment, once a process
+    KIND_COLD,    // once in each process
+    KIND_SEARCH,  // finds a count or a size by experiment, once in each process
 } ProbeKind;
 
-// Who takes a figure.
-typedef enum { BY_WORKER, BY_SCOUT, BY_SUPERVISOR } Taker;
+typedef enum { BY_WORKER, BY_DISCOVERY, BY_SUPERVISOR } MeasuredBy;
+
+// What the supervisor can time of a worker, from outside.
+typedef enum { SPAN_NONE, SPAN_UNTIL_MAIN, SPAN_UNTIL_FIRST_KERNEL, SPAN_OF_EXIT } WorkerSpan;
 
 enum {
     NEEDS_NO_GPU = 1,
-    NEEDS_COMPILER = 2,                 // NVRTC, and with a GPU the kernels of core.cu
-    NEEDS_KERNELS = 4 | NEEDS_COMPILER, // every other kernel too
-    NEEDS_RUNTIME = 8,
+    NEEDS_NVRTC = 2,                   // the compiler itself, in the worker
+    NEEDS_CORE = 4,                    // the kernels of core.cu
+    NEEDS_KERNELS = 8 | NEEDS_CORE,    // every other kernel too
+    NEEDS_OWN_IMAGE = 16 | NEEDS_CORE, // the module that image_name gives for the case
+    NEEDS_RUNTIME = 32,
 };
+
+// What some of a probe's cases ask for. Every entry that matches a case applies to it.
+// All but `needs` is fixed when a process starts, so only cases that agree in it share workers.
+typedef struct {
+    const char *when; // a parameter of those cases, such as "cache=cold" or "args=*"; "" for all
+    unsigned needs;
+    bool start_by_runtime;
+    bool one_gpu_visible;
+    unsigned context_flags;
+    const char *variable, *value;
+    const char *apart; // a name; the cases share workers only with others of this name
+} CaseSetting;
 
 typedef struct {
     uint64_t upload_bytes, kernels, work_ns, download_bytes;
@@ -54,8 +75,15 @@ struct Probe {
     const char *question;
     const char *timed; // what the clock runs over, and what its parameters and parts mean
     ProbeKind kind;
-    Taker taker;
-    unsigned needs; // of every case; catalog_needs adds what a case's parameters imply
+    MeasuredBy measured_by;
+    WorkerSpan span;             // for BY_SUPERVISOR
+    unsigned needs;              // of every case
+    const CaseSetting *settings; // ends with {0}; may be NULL
+    bool not_gated;              // `check` and `fleet` leave its figures out
+    bool takes_sizes;            // from --bytes
+    int crossings; // how often a case's `bytes` cross the memory or link; 0 if it has no bandwidth
+    // Whether a case takes so long that only every second worker runs it; may be NULL.
+    bool (*is_slow)(const char *id);
 
     // The parameters of its cases, as add_cases takes them. With neither, it has one case.
     const char *cases;
@@ -66,8 +94,7 @@ struct Probe {
     int rounds;
     int repeats;
     uint64_t budget_ns;
-    int tail_samples;  // single operations to time for quantiles; the overview's cases always get
-                       // some
+    int tail_samples;  // single operations to time for quantiles, where the default is too few
     bool warms_itself; // a sample is so long that none need be thrown away first
     bool is_series;    // keep the time of each operation along the batch
 
@@ -85,6 +112,13 @@ extern const Probe *const catalog[];
 // The probe of a case or measurement; NULL if there is none.
 const Probe *catalog_find(const char *id);
 unsigned catalog_needs(const char *id);
+// Whether NVRTC must be there: to be timed, or to make the kernels.
+bool takes_nvrtc(unsigned needs);
+// The members of a worker's job that a case's settings ask for; empty for most. The caller frees
+// it.
+json_t *catalog_process_settings(const char *id);
+// True as well for an id of a later release.
+bool catalog_is_gated(const char *id);
 // The cases from `first` on that are of the same probe as it. They are borrowed from `cases`.
 Strings cases_of_probe_at(const Strings *cases, size_t first);
 

@@ -13,8 +13,7 @@ void add_sweep(Cases *cases, const char *parameters, uint64_t largest)
     for (size_t i = 0; i < cases->choices->sizes.count; i++)
         add_size(cases, parameters, cases->choices->sizes.items[i]);
     for (uint64_t bytes = 1; bytes <= largest && cases->choices->sizes.count == 0; bytes *= 2) {
-        // The largest is there to be beyond every cache. Half of it would take long and add
-        // nothing.
+        // The largest size is beyond every cache. The one before it would only take long.
         if (bytes != largest / 2)
             add_size(cases, parameters, bytes);
         if (bytes > 1 && bytes < FINE_UP_TO)
@@ -35,4 +34,10 @@ int batch_for(size_t bytes, uint64_t total_bytes, int least, int most)
 {
     uint64_t fitting = MIN(total_bytes / bytes, (uint64_t)most);
     return MAX((int)fitting, least);
+}
+
+bool is_large_copy(const char *id)
+{
+    // The overview's pageable copies run in every process: they are noisy, and `check` needs ten.
+    return id_number(id, "bytes", 0) >= 32 * MIB && !id_matches(id, "overview/memory=pageable");
 }

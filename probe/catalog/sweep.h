@@ -12,4 +12,7 @@ void add_at_sizes(Cases *cases, const char *parameters, const char *sizes);
 // As many operations of `bytes` as make up `total_bytes`, within the bounds.
 int batch_for(size_t bytes, uint64_t total_bytes, int least, int most);
 
+// For Probe.is_slow. Large copies take most of a worker's time.
+bool is_large_copy(const char *id);
+
 #endif

@@ -1,7 +1,7 @@
 #include "cli/commands.h"
 
+#include "catalog/plan.h"
 #include "result/file.h"
-#include "run/plan.h"
 #include "view/views.h"
 
 typedef struct {
@@ -125,7 +125,7 @@ static ExitStatus report_check(Check *check, Error *error)
 {
     Results references = {0};
     Report report = {0};
-    if (!load_references(&references, error))
+    if (!load_references(&references, &check->result, error))
         return EXIT_USAGE;
     if (os_interrupted())
         strings_add(&check->gate.obstacles, "The check was interrupted.");

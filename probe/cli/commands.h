@@ -2,8 +2,9 @@
 #ifndef CUPROBE_CLI_COMMANDS_H
 #define CUPROBE_CLI_COMMANDS_H
 
+#include "catalog/module_file.h"
 #include "cli/options.h"
-#include "run/module_file.h"
+#include "os/os.h"
 
 ExitStatus command_overview(Options *options, Error *error);
 ExitStatus command_run(Options *options, Error *error);

@@ -1,7 +1,10 @@
 // --help and the manual page, from the tables of commands and options.
 #include "cli/commands.h"
 
+#include "report/render.h"
+
 #include <stdlib.h>
+#include <string.h>
 
 static const char *const exit_statuses[][2] = {
     {"0", "Done; for check, no regression."},
@@ -35,6 +38,19 @@ static Phrase spelling_of(const Option *option)
                   option->argument ? option->argument : "");
 }
 
+static Phrase with_list(const char *text, const char *field, Phrase list)
+{
+    const char *at = strstr(text, field);
+    return at ? phrase("%.*s%s%s", (int)(at - text), text, list.text, at + strlen(field))
+              : phrase("%s", text);
+}
+
+static Phrase help_of(const Option *option)
+{
+    return with_list(with_list(option->help, "{formats}", format_names()).text, "{extensions}",
+                     format_extensions());
+}
+
 static void add_entry(Table *table, const char *term, const char *text)
 {
     table_add_row(table, TONE_PLAIN);
@@ -57,7 +73,7 @@ void write_help(Text *out, const Command *command)
     table = document_add_table(&help, "l", is_top ? "Options of the overview" : "Options");
     for (const Option *option = option_table; option->name; option++)
         if (option->group & (command->groups | FOR_ALL))
-            add_entry(table, spelling_of(option).text, option->help);
+            add_entry(table, spelling_of(option).text, help_of(option).text);
     table = is_top ? document_add_table(&help, "l", "Exit status") : NULL;
     for (size_t i = 0; table && i < COUNT_OF(exit_statuses); i++)
         add_entry(table, exit_statuses[i][0], exit_statuses[i][1]);
@@ -97,7 +113,7 @@ static void add_term(Text *out, const char *term, const char *text)
 
 static void add_option(Text *out, const Option *option)
 {
-    add_term(out, spelling_of(option).text, option->help);
+    add_term(out, spelling_of(option).text, help_of(option).text);
     Strings takers = {0};
     for (const Command *command = commands; command->name && option->group != FOR_ALL; command++)
         if (command->groups & option->group)

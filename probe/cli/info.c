@@ -6,20 +6,20 @@ ExitStatus command_info(Options *options, Error *error)
 {
     if (same_text(options->run.device, "all"))
         options->run.device = NULL;
-    json_t *survey = survey_machine(&options->run, error);
-    if (!survey)
+    json_t *discovered = discover_machine(&options->run, error);
+    if (!discovered)
         return os_interrupted() ? EXIT_INTERRUPTED : EXIT_INCOMPLETE;
     ExitStatus status = EXIT_USAGE;
-    if (fact(survey, "problems.device")) {
-        error_set(error, "%s", fact_text(survey, "problems.device"));
+    if (fact(discovered, "problems.device")) {
+        error_set(error, "%s", fact_text(discovered, "problems.device"));
     } else {
         Report report = {0};
-        view_survey(&report, survey);
-        status = fact(survey, "problems.driver")              ? EXIT_UNAVAILABLE
-                 : json_object_size(fact(survey, "problems")) ? EXIT_INCOMPLETE
-                                                              : EXIT_DONE;
+        view_info(&report, discovered);
+        status = fact(discovered, "problems.driver")              ? EXIT_UNAVAILABLE
+                 : json_object_size(fact(discovered, "problems")) ? EXIT_INCOMPLETE
+                                                                  : EXIT_DONE;
         status = deliver(options, &report, status, error);
     }
-    json_decref(survey);
+    json_decref(discovered);
     return status;
 }

@@ -1,7 +1,7 @@
 #include "cli/commands.h"
 
+#include "catalog/plan.h"
 #include "result/file.h"
-#include "run/plan.h"
 #include "view/views.h"
 
 ExitStatus command_list(Options *options, Error *error)
@@ -10,7 +10,7 @@ ExitStatus command_list(Options *options, Error *error)
     Results references = {0};
     ExitStatus status = EXIT_USAGE;
     if (plan_from_patterns(&options->operands, &(Choices){0}, &cases, error) &&
-        load_references(&references, error)) {
+        load_references(&references, NULL, error)) {
         Report report = {0};
         view_catalog(&report, &cases, options->operands.count > 0, &references);
         status = deliver(options, &report, EXIT_DONE, error);

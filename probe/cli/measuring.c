@@ -1,8 +1,8 @@
 // What the commands that measure have in common.
 #include "cli/commands.h"
 
-#include "base/file.h"
-#include "run/plan.h"
+#include "catalog/plan.h"
+#include "os/files.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -90,9 +90,7 @@ static void name_outputs_by_gpu(Options *options)
         char *name = outputs->items[i];
         if (strstr(name, "{gpu}") || (strstr(name, "{uuid}") && !options->anonymous))
             continue;
-        const char *extension = ends_with(name, ".bench.json")
-                                    ? name + strlen(name) - strlen(".bench.json")
-                                    : strrchr(name, '.');
+        const char *extension = extension_of(name);
         outputs->items[i] =
             format_string("%.*s-gpu{gpu}%s", (int)(extension - name), name, extension);
         free(name);
@@ -102,15 +100,15 @@ static void name_outputs_by_gpu(Options *options)
 static size_t count_gpus(Options *options, ExitStatus *status, Error *error)
 {
     options->run.device = NULL;
-    json_t *survey = survey_machine(&options->run, error);
-    size_t gpus = json_array_size(fact(survey, "gpus"));
-    if (survey && gpus == 0)
-        error_set(error, "%s", fact_text_or(survey, "problems.driver", "there is no GPU."));
+    json_t *discovered = discover_machine(&options->run, error);
+    size_t gpus = json_array_size(fact(discovered, "gpus"));
+    if (discovered && gpus == 0)
+        error_set(error, "%s", fact_text_or(discovered, "problems.driver", "there is no GPU."));
     *status = gpus               ? EXIT_DONE
-              : survey           ? EXIT_UNAVAILABLE
+              : discovered       ? EXIT_UNAVAILABLE
               : os_interrupted() ? EXIT_INTERRUPTED
                                  : EXIT_INCOMPLETE;
-    json_decref(survey);
+    json_decref(discovered);
     return gpus;
 }
 
@@ -130,7 +128,7 @@ static ExitStatus measure_every_gpu(Options *options, const Chosen *chosen, cons
         options->run.device = NULL;
         if (status == EXIT_UNAVAILABLE) {
             complain(error->message);
-            *error->message = '\0';
+            error->message = "";
         }
         if (status != EXIT_DONE)
             worst = status == EXIT_UNAVAILABLE ? EXIT_INCOMPLETE : status;
@@ -148,7 +146,7 @@ ExitStatus measure_patterns(Options *options, const Strings *patterns, Error *er
     bool sized = false;
     bool of_file = false;
     for (size_t i = 0; i < cases.count; i++) {
-        sized = sized || (id_has(cases.items[i], "bytes") && !id_matches(cases.items[i], "alloc"));
+        sized = sized || catalog_find(cases.items[i])->takes_sizes;
         of_file = of_file || id_has(cases.items[i], "file");
     }
     ExitStatus status = EXIT_USAGE;

@@ -1,6 +1,7 @@
 #include "cli/options.h"
 
 #include "cli/values.h"
+#include "os/os.h"
 
 #include <getopt.h>
 #include <stdlib.h>
@@ -14,12 +15,10 @@ enum { DEFAULT_PROCESSES = 10, QUICK_PROCESSES = 3, MOST_PROCESSES = 1000, FIRST
 
 const Option option_table[] = {
     {"output", 'o', "FILE", FOR_ALL, store_in_list, AT(outputs),
-     "Write a file too, in the format of its extension: .json, .html, .md, .csv, .txt, .xml, .prom "
-     "or .bench.json. May be repeated. "
+     "Write a file too, in the format of its extension: {extensions}. May be repeated. "
      "After a run, {host}, {gpu} and {uuid} in the name are filled in."},
     {"format", 0, "NAME", FOR_ALL, store_text, AT(format),
-     "The format of standard output: text, json, csv, markdown, html, junit, github, benchmark or "
-     "prometheus."},
+     "The format of standard output: {formats}."},
     {"ascii", 0, NULL, FOR_ALL, store_flag, AT(ascii), "Keep text to ASCII, plots too."},
     {"filter", 0, "PATTERN", FOR_FILTERING, store_in_list, AT(filters),
      "Take only the figures that match. May be repeated."},
@@ -53,7 +52,8 @@ const Option option_table[] = {
      "The GPU to measure, as `cuprobe info` lists them; the first by default. With all, each in "
      "turn, into a file of its own."},
     {"processes", 0, "N", FOR_MEASURING, store_positive_count, AT(run.processes),
-     "Measure in this many processes; 10 by default, and half as many for each variant."},
+     "Measure in this many processes; 10 by default, and half as many for cases that need a "
+     "setting of their own."},
     {"quick", 0, NULL, FOR_MEASURING, store_flag, AT(run.quick),
      "Measure in 3 processes, for wide intervals."},
     {"timeout", 0, "TIME", FOR_DEVICE, store_positive_time, AT(run.timeout_ns),

@@ -4,8 +4,8 @@
 
 #include "analysis/gate.h"
 #include "catalog/catalog.h"
-#include "report/report.h"
-#include "run/supervisor.h"
+#include "report/format.h"
+#include "supervisor/supervisor.h"
 
 typedef struct Command Command;
 
@@ -63,7 +63,7 @@ typedef struct {
     unsigned group;
     bool (*store)(void *field, const char *text, Error *error);
     size_t offset;
-    const char *help;
+    const char *help; // {formats} and {extensions} stand for the lists of those
 } Option;
 
 // Each ends with an entry without a name.

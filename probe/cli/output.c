@@ -11,9 +11,6 @@
 #include <string.h>
 
 enum { PIPED_COLUMNS = 120 };
-// GitHub drops a step's whole summary above 1 MiB.
-#define LARGEST_SUMMARY (900 * KIB)
-
 void complain(const char *message)
 {
     Strings lines = {0};
@@ -85,10 +82,8 @@ static bool check_file(const char *pattern, const Command *command, Error *error
 {
     const Format *format = format_of_path(pattern);
     if (!format)
-        return FAIL(error,
-                    "cannot tell the format of %s. End it in .json, .html, .md, .csv, .txt, .xml, "
-                    ".prom or .bench.json.",
-                    pattern);
+        return FAIL(error, "cannot tell the format of %s. End it in %s.", pattern,
+                    format_extensions().text);
     char *path = output_path(pattern, NULL);
     bool writable = check_format(format, command, error) && os_can_write(path, error);
     free(path);
@@ -99,10 +94,8 @@ bool check_outputs(const Options *options, Error *error)
 {
     const Format *format = format_named(options->format ? options->format : "text");
     if (!format)
-        return FAIL(error,
-                    "there is no format '%s'. There are text, json, csv, markdown, html, junit, "
-                    "github, benchmark and prometheus.",
-                    options->format);
+        return FAIL(error, "there is no format '%s'. Take %s.", options->format,
+                    format_names().text);
     for (size_t i = 0; i < options->outputs.count; i++)
         if (!check_file(options->outputs.items[i], options->command, error))
             return false;
@@ -132,25 +125,6 @@ static bool write_to(const char *path, const Format *format, const Options *opti
     return written;
 }
 
-static bool append_step_summary(const Report *report, Error *error)
-{
-    const char *path = getenv("GITHUB_STEP_SUMMARY");
-    if (!path || !*path)
-        return true;
-    Text summary = {0};
-    render_markdown(&summary, &report->screen);
-    if (summary.length > LARGEST_SUMMARY) {
-        summary.data[LARGEST_SUMMARY] = '\0';
-        const char *last_line = strrchr(summary.data, '\n');
-        summary.length = last_line ? (size_t)(last_line - summary.data) : 0;
-        text_add(&summary, "\n\nThe rest is in the step's log.\n");
-    }
-    text_add(&summary, "\n");
-    bool appended = os_append_file(path, summary.data, summary.length, error);
-    text_free(&summary);
-    return appended;
-}
-
 static void keep_failure(bool written, const Error *failure, Error *error, ExitStatus *status)
 {
     if (written)
@@ -175,8 +149,8 @@ ExitStatus deliver(const Options *options, Report *report, ExitStatus status, Er
     }
     const Format *format = format_named(options->format ? options->format : "text");
     keep_failure(write_to(NULL, format, options, report, &failure), &failure, error, &status);
-    if (format->write == write_github)
-        keep_failure(append_step_summary(report, &failure), &failure, error, &status);
+    if (format->write_more)
+        keep_failure(format->write_more(report, &failure), &failure, error, &status);
     report_free(report);
     return status;
 }
@@ -195,7 +169,7 @@ ExitStatus deliver_result(const Options *options, Result *result, ExitStatus sta
 {
     Results references = {0};
     Report report = {0};
-    if (!load_references(&references, error))
+    if (!load_references(&references, result, error))
         return EXIT_USAGE;
     apply_saving_options(options, result);
     view_result(&report, result, &references);

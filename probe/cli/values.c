@@ -2,6 +2,7 @@
 
 #include "analysis/gate.h"
 #include "catalog/catalog.h"
+#include "os/os.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -1,8 +1,8 @@
 #include "cuda/compiler.h"
 
 #include "base/embedded.h"
-#include "base/file.h"
 #include "cuda/search.h"
+#include "os/files.h"
 #include "os/os.h"
 
 #include <stdlib.h>

@@ -5,7 +5,7 @@
 
 #include <string.h>
 
-static Fault first;
+static Fault first = {.reason = {""}};
 // Counted atomically, since launching threads can fail at once.
 static volatile long faults;
 
@@ -56,14 +56,27 @@ static void keep(bool is_skip, int status, Text *reason)
     text_free(reason);
 }
 
-void fault_note(bool is_skip, const char *format, ...)
+PRINTF_LIKE(2, 0) static void keep_formatted(bool is_skip, const char *format, va_list arguments)
 {
     Text reason = {0};
+    text_vprintf(&reason, format, arguments);
+    keep(is_skip, 0, &reason);
+}
+
+void skip_case(const char *format, ...)
+{
     va_list arguments;
     va_start(arguments, format);
-    text_vprintf(&reason, format, arguments);
+    keep_formatted(true, format, arguments);
     va_end(arguments);
-    keep(is_skip, 0, &reason);
+}
+
+void fail_case(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    keep_formatted(false, format, arguments);
+    va_end(arguments);
 }
 
 // An NVRTC a minor version ahead of the driver makes cubins that load, and PTX that does not.

@@ -15,14 +15,16 @@ typedef struct {
 const Fault *fault(void);
 void fault_clear(void);
 
-void fault_note(bool is_skip, const char *format, ...) PRINTF_LIKE(2, 3);
+// This machine cannot run the case; something went wrong in it.
+void skip_case(const char *format, ...) PRINTF_LIKE(1, 2);
+void fail_case(const char *format, ...) PRINTF_LIKE(1, 2);
 void fault_note_status(Library library, int status, const char *call);
 // The remedy that a fault with this status names; NULL if none is known.
 const char *status_advice(int status);
 
-// Each is false, for `return SKIP(...)`.
-#define SKIP(...) (fault_note(true, __VA_ARGS__), false)
-#define BREAK(...) (fault_note(false, __VA_ARGS__), false)
+// Each is false, for `return SKIP_CASE(...)`.
+#define SKIP_CASE(...) (skip_case(__VA_ARGS__), false)
+#define FAIL_CASE(...) (fail_case(__VA_ARGS__), false)
 
 static inline bool call_succeeded(Library library, int status, const char *call)
 {
@@ -36,6 +38,6 @@ static inline bool call_succeeded(Library library, int status, const char *call)
 #define RUNTIME(call) call_succeeded(LIBRARY_RUNTIME, runtime.call, #call)
 
 // True if the library has an optional function; otherwise the case is skipped.
-#define HAS(library, name) ((library).name || SKIP("this CUDA version has no %s", #name))
+#define HAS(library, name) ((library).name || SKIP_CASE("this CUDA version has no %s", #name))
 
 #endif

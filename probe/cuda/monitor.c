@@ -145,22 +145,3 @@ void monitor_read_state(const json_t *gpu, json_t *state)
     fact_set(state, "throttling", throttling(handle));
     fact_set(state, "other_processes", other_processes(handle));
 }
-
-void monitor_merge_state(json_t *gpu, const json_t *state)
-{
-    static const char *const highest[] = {"link.generation", "link.width", "clocks.sm_mhz",
-                                          "clocks.memory_mhz", "other_processes"};
-    for (size_t i = 0; i < COUNT_OF(highest); i++)
-        if (!fact(gpu, highest[i]) || fact_number(state, highest[i]) > fact_number(gpu, highest[i]))
-            fact_set(gpu, highest[i], json_incref(fact(state, highest[i])));
-    Strings all = {0};
-    Strings distinct = {0};
-    strings_from_json(&all, fact(gpu, "throttling"));
-    strings_from_json(&all, fact(state, "throttling"));
-    for (size_t i = 0; i < all.count; i++)
-        strings_add_once(&distinct, all.items[i]);
-    bool known = fact(gpu, "throttling") || fact(state, "throttling");
-    fact_set(gpu, "throttling", known ? json_texts(&distinct) : NULL);
-    strings_free(&all);
-    strings_free(&distinct);
-}

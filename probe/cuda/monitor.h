@@ -2,7 +2,7 @@
 #ifndef CUPROBE_CUDA_MONITOR_H
 #define CUPROBE_CUDA_MONITOR_H
 
-#include "result/facts.h"
+#include "base/facts.h"
 
 // Initialises the loaded NVML, if there is one. Call it before the others.
 void monitor_start(void);
@@ -15,7 +15,5 @@ void monitor_add_settings(json_t *gpu);
 // Sets the facts that hold only now in `state`: link, clocks, throttling and other processes.
 // Call it with a context, and with copies in flight, as an idle link slows down.
 void monitor_read_state(const json_t *gpu, json_t *state);
-// Folds a later state into a GPU's facts, so that no disturbance is forgotten.
-void monitor_merge_state(json_t *gpu, const json_t *state);
 
 #endif

@@ -5,7 +5,7 @@ bool register_kernel(Registration *registration, const void *image, const char *
     registration->wrapper = (FatbinWrapper){FATBINC_MAGIC, FATBINC_VERSION, image, NULL};
     registration->handle = runtime.__cudaRegisterFatBinary(&registration->wrapper);
     if (!registration->handle)
-        return BREAK("__cudaRegisterFatBinary failed");
+        return FAIL_CASE("__cudaRegisterFatBinary failed");
     runtime.__cudaRegisterFunction(registration->handle, (const char *)registration, (char *)name,
                                    name, -1, NULL, NULL, NULL, NULL, NULL);
     runtime.__cudaRegisterFatBinaryEnd(registration->handle);

@@ -1,6 +1,6 @@
 #include "cuda/search.h"
 
-#include "base/file.h"
+#include "os/files.h"
 #include "os/os.h"
 
 #include <stdlib.h>

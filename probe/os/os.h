@@ -1,4 +1,4 @@
-// Everything that differs between operating systems. posix/ and windows/ each implement all of it.
+// Everything that differs between operating systems. linux/ and windows/ each implement all of it.
 // Strings are UTF-8. A `char *` that is returned belongs to the caller.
 #ifndef CUPROBE_OS_H
 #define CUPROBE_OS_H
@@ -67,6 +67,8 @@ bool os_write_file(const char *path, const void *data, size_t bytes, Error *erro
 bool os_append_file(const char *path, const void *data, size_t bytes, Error *error);
 
 // ---- scratch.c
+
+#define SCRATCH_ADVICE "Make room there, or name another folder in TMPDIR"
 
 // A private folder, removed with its content by os_scratch_remove or after this process is killed.
 typedef struct OsScratch OsScratch;

@@ -1,5 +1,5 @@
 // The input of github-action-benchmark's tool customSmallerIsBetter: times only, and never none.
-#include "report/report.h"
+#include "report/format.h"
 
 #include "analysis/statistics.h"
 
@@ -40,7 +40,7 @@ static void add_entries(json_t *entries, const Report *report, size_t index)
     }
 }
 
-bool write_benchmark(Text *out, const Report *report, const Terminal *terminal)
+static bool write_benchmark(Text *out, const Report *report, const Terminal *terminal)
 {
     (void)terminal;
     json_t *entries = json_array();
@@ -51,3 +51,6 @@ bool write_benchmark(Text *out, const Report *report, const Terminal *terminal)
     json_decref(entries);
     return any;
 }
+
+const Format benchmark_format = {
+    "benchmark", {".bench.json"}, HAS_RESULTS, .write = write_benchmark};

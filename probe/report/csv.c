@@ -1,4 +1,4 @@
-#include "report/render.h"
+#include "report/format.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -35,10 +35,19 @@ static void add_line(Text *out, const Strings *cells, size_t columns)
     text_add(out, "\n");
 }
 
-void render_csv(Text *out, const Table *table)
+static void render_csv(Text *out, const Table *table)
 {
     size_t columns = table_columns(table);
     add_line(out, &table->header, columns);
     for (size_t i = 0; i < table->rows.count; i++)
         add_line(out, &table->rows.items[i].cells, columns);
 }
+
+static bool write_csv(Text *out, const Report *report, const Terminal *terminal)
+{
+    (void)terminal;
+    render_csv(out, &report->rows);
+    return true;
+}
+
+const Format csv_format = {"csv", {".csv"}, 0, .write = write_csv};

@@ -1,10 +1,15 @@
 // A GitHub Actions log: the text report, then a workflow command for each annotation.
-#include "report/report.h"
+#include "report/format.h"
 
 #include "base/random.h"
+#include "os/os.h"
+#include "report/render.h"
 
 #include <stdlib.h>
 #include <string.h>
+
+// GitHub drops a step's whole summary above 1 MiB.
+#define LARGEST_SUMMARY (900 * KIB)
 
 static void add_encoded(Text *out, const char *text, const char *special)
 {
@@ -30,8 +35,8 @@ static void annotate(Text *out, const char *level, const char *title, const char
     text_add(out, "\n");
 }
 
-// The runner obeys any line that starts with two colons, and the report holds text from files. It
-// is told not to until it sees a token, which that text cannot hold, being made from it.
+// The runner obeys any line that starts with two colons, and the report holds text from files. So
+// it is wrapped in ::stop-commands::, with a token that is not in the log.
 static void add_as_plain_log(Text *out, const Text *log)
 {
     unsigned long long token = hash_bytes(HASH_START, log->data, log->length);
@@ -41,7 +46,7 @@ static void add_as_plain_log(Text *out, const Text *log)
                 token);
 }
 
-bool write_github(Text *out, const Report *report, const Terminal *terminal)
+static bool write_github(Text *out, const Report *report, const Terminal *terminal)
 {
     Text log = {0};
     render_text(&log, &report->screen, terminal);
@@ -60,3 +65,25 @@ bool write_github(Text *out, const Report *report, const Terminal *terminal)
     }
     return true;
 }
+
+static bool append_step_summary(const Report *report, Error *error)
+{
+    const char *path = getenv("GITHUB_STEP_SUMMARY");
+    if (!path || !*path)
+        return true;
+    Text summary = {0};
+    render_markdown(&summary, &report->screen);
+    if (summary.length > LARGEST_SUMMARY) {
+        summary.data[LARGEST_SUMMARY] = '\0';
+        const char *last_line = strrchr(summary.data, '\n');
+        summary.length = last_line ? (size_t)(last_line - summary.data) : 0;
+        text_add(&summary, "\n\nThe rest is in the step's log.\n");
+    }
+    text_add(&summary, "\n");
+    bool appended = os_append_file(path, summary.data, summary.length, error);
+    text_free(&summary);
+    return appended;
+}
+
+const Format github_format = {
+    "github", {NULL}, HAS_OUTCOMES, .write = write_github, .write_more = append_step_summary};

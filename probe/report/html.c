@@ -1,7 +1,8 @@
 // A document as one page that needs no script and no other file.
 #include "base/embedded.h"
-#include "report/html_parts.h"
-#include "report/markup.h"
+#include "chart/html_parts.h"
+#include "document/markup.h"
+#include "report/format.h"
 #include "report/render.h"
 
 #include <string.h>
@@ -112,3 +113,12 @@ void render_html(Text *out, const Document *document)
     }
     text_add(out, rest);
 }
+
+static bool write_html(Text *out, const Report *report, const Terminal *terminal)
+{
+    (void)terminal;
+    render_html(out, report->page.blocks.count ? &report->page : &report->screen);
+    return true;
+}
+
+const Format html_format = {"html", {".html", ".htm"}, 0, .write = write_html};

@@ -1,7 +1,7 @@
 // JUnit XML, as GitLab and GitHub's test reporters read it.
-#include "report/report.h"
+#include "report/format.h"
 
-#include "report/markup.h"
+#include "document/markup.h"
 
 static size_t count_of_kind(const Report *report, OutcomeKind kind)
 {
@@ -23,7 +23,7 @@ static void add_case(Text *out, const Outcome *outcome)
     add_between_tags(out, "<system-out>", outcome->message, "</system-out></testcase>\n");
 }
 
-bool write_junit(Text *out, const Report *report, const Terminal *terminal)
+static bool write_junit(Text *out, const Report *report, const Terminal *terminal)
 {
     (void)terminal;
     Phrase counts = phrase("name=\"cuprobe\" tests=\"%zu\" failures=\"%zu\" errors=\"%zu\"",
@@ -45,3 +45,5 @@ bool write_junit(Text *out, const Report *report, const Terminal *terminal)
     text_add(out, "</system-out>\n </testsuite>\n</testsuites>\n");
     return true;
 }
+
+const Format junit_format = {"junit", {".xml"}, HAS_OUTCOMES, .write = write_junit};

@@ -1,6 +1,7 @@
 #include "report/render.h"
 
-#include "report/chart.h"
+#include "chart/chart.h"
+#include "report/format.h"
 
 #include <ctype.h>
 #include <string.h>
@@ -114,3 +115,12 @@ void render_markdown(Text *out, const Document *document)
                      block->text, "\n");
     }
 }
+
+static bool write_markdown(Text *out, const Report *report, const Terminal *terminal)
+{
+    (void)terminal;
+    render_markdown(out, &report->screen);
+    return true;
+}
+
+const Format markdown_format = {"markdown", {".md", ".markdown"}, 0, .write = write_markdown};

@@ -1,5 +1,5 @@
 // A file for node_exporter's textfile collector.
-#include "report/report.h"
+#include "report/format.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -92,7 +92,7 @@ static void add_outcomes(Text *out, const Report *report, OutcomeKind kind, cons
     text_printf(out, "} %zu\n", count);
 }
 
-bool write_prometheus(Text *out, const Report *report, const Terminal *terminal)
+static bool write_prometheus(Text *out, const Report *report, const Terminal *terminal)
 {
     static const Metric metrics[] = {
         {"cuprobe_cost_seconds", "The time of one operation.", UNIT_NS, MEDIAN},
@@ -114,3 +114,5 @@ bool write_prometheus(Text *out, const Report *report, const Terminal *terminal)
                  "The figures that are missing or too noisy, and other obstacles to a verdict.");
     return true;
 }
+
+const Format prometheus_format = {"prometheus", {".prom"}, HAS_RESULTS, .write = write_prometheus};

@@ -3,7 +3,7 @@
 #define CUPROBE_REPORT_REPORT_H
 
 #include "analysis/findings.h"
-#include "report/render.h"
+#include "document/document.h"
 
 typedef enum { OUTCOME_PASSED, OUTCOME_FAILED, OUTCOME_OPEN, OUTCOME_SKIPPED } OutcomeKind;
 
@@ -34,26 +34,5 @@ void report_add_finding_rows(Report *report);
 // A CSV cell with a number as JSON has it; empty for NaN.
 void table_add_number(Table *table, double value);
 void report_free(Report *report);
-
-// What a format takes from a report, which a command may not have.
-enum { HAS_OUTCOMES = 1, HAS_RESULTS = 2 };
-
-typedef struct {
-    const char *name;
-    const char *extensions; // with a space after each
-    unsigned needs;
-    // False if the report has nothing that the format's readers would accept.
-    bool (*write)(Text *out, const Report *report, const Terminal *terminal);
-} Format;
-
-// Ends with an entry without a name.
-extern const Format formats[];
-const Format *format_named(const char *name);
-const Format *format_of_path(const char *path);
-
-bool write_junit(Text *out, const Report *report, const Terminal *terminal);
-bool write_github(Text *out, const Report *report, const Terminal *terminal);
-bool write_benchmark(Text *out, const Report *report, const Terminal *terminal);
-bool write_prometheus(Text *out, const Report *report, const Terminal *terminal);
 
 #endif

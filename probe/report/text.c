@@ -1,6 +1,7 @@
 #include "report/render.h"
 
-#include "report/plot.h"
+#include "chart/plot.h"
+#include "report/format.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -176,3 +177,11 @@ void render_text(Text *out, const Document *document, const Terminal *terminal)
                       block->text);
     }
 }
+
+static bool write_text(Text *out, const Report *report, const Terminal *terminal)
+{
+    render_text(out, &report->screen, terminal);
+    return true;
+}
+
+const Format text_format = {"text", {".txt"}, 0, .write = write_text};

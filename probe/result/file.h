@@ -17,7 +17,10 @@ bool result_parse(Result *result, const char *data, size_t bytes, const char *na
 // `path` is a file, "-" for standard input, or else the name of a built-in result.
 bool result_load(Result *result, const char *path, Error *error);
 
-// The built-in results: recordings and published figures, each labelled with its name.
-bool load_references(Results *references, Error *error);
+// The built-in results, each labelled with its name: all published figures, and of the recordings
+// only origin and environment, but for the one that `result` is judged by. `result` may be NULL.
+bool load_references(Results *references, const Result *result, Error *error);
+// Whether a built-in result shows what is normal for a result's GPU model and platform.
+bool is_recording_for(const Result *reference, const Result *result);
 
 #endif

@@ -31,11 +31,4 @@ Phrase make_id(const char *format, ...) PRINTF_LIKE(1, 2);
 // The id of the case that gave a measurement: a case's further outputs add a `part`.
 Phrase id_of_case(const char *id);
 
-// A pattern is "all", "overview", a family, a probe's name or a glob, followed by any /key=value
-// that the id must have, in any order; or it is a glob over the whole id. A slash at the end allows
-// no further parameters.
-bool id_matches(const char *id, const char *pattern);
-// True as well when there is no pattern.
-bool id_matches_any(const char *id, const Strings *patterns);
-
 #endif

@@ -2,7 +2,7 @@
 #include "result/file.h"
 
 #include "base/embedded.h"
-#include "base/file.h"
+#include "os/files.h"
 #include "os/os.h"
 
 #include <stdlib.h>
@@ -30,10 +30,39 @@ static bool load_reference(Result *result, const EmbeddedFile *file, Error *erro
     return true;
 }
 
-bool load_references(Results *references, Error *error)
+bool is_recording_for(const Result *reference, const Result *result)
+{
+    const char *gpu = fact_text(result->environment, "gpu.name");
+    // A recording under CUDA_LAUNCH_BLOCKING=1, say, shows something other than what is normal.
+    return gpu && !result->origin && !result_is_published(reference) &&
+           json_object_size(fact(reference->environment, "variables")) == 0 &&
+           same_text(fact_text(reference->environment, "gpu.name"), gpu) &&
+           same_text(fact_text(reference->environment, "platform"),
+                     fact_text(result->environment, "platform"));
+}
+
+// cuprobe writes the measurements, which are 99% of a recording, after all that describes it.
+static bool load_description(Result *reference, const EmbeddedFile *file, Error *error)
+{
+    const char *key = "\"measurements\":";
+    char *head =
+        format_string("%.*s%s[]}", (int)(strstr(file->data, key) - file->data), file->data, key);
+    bool loaded = load_reference(reference, &(EmbeddedFile){file->name, head, strlen(head)}, error);
+    free(head);
+    return loaded;
+}
+
+bool load_references(Results *references, const Result *result, Error *error)
 {
     for (const EmbeddedFile *file = embedded_references; file->name; file++) {
-        if (!load_reference(LIST_ADD(references), file, error)) {
+        Result *reference = LIST_ADD(references);
+        bool loaded = load_description(reference, file, error);
+        if (loaded &&
+            (result_is_published(reference) || (result && is_recording_for(reference, result)))) {
+            result_free(reference);
+            loaded = load_reference(reference, file, error);
+        }
+        if (!loaded) {
             results_free(references);
             return false;
         }

@@ -1,6 +1,6 @@
 #include "result/file.h"
 
-#include "base/file.h"
+#include "base/decode.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -22,7 +22,7 @@ static bool not_a_figure(const char *key, const json_t *value, Error *error)
     if (!value)
         return FAIL(error, "\"%s\" is missing", key);
     char *shown = json_dumps(value, JSON_ENCODE_ANY | JSON_COMPACT | JSON_ENSURE_ASCII);
-    error_set(error, "\"%s\" is %.40s, which is %s", key, shown ? shown : "",
+    error_set(error, "\"%s\" is %s, which is %s", key, abridged(shown ? shown : "", 40).text,
               json_is_number(value) ? "out of range" : "no number");
     free(shown);
     return false;
@@ -87,7 +87,8 @@ static int read_choice(const json_t *object, const char *key, const char *const 
         if (same_text(text, names[i]))
             return i;
     if (text)
-        error_set(error, "\"%s\" is \"%.40s\", which this cuprobe does not know", key, text);
+        error_set(error, "\"%s\" is \"%s\", which this cuprobe does not know", key,
+                  abridged(text, 40).text);
     else
         error_set(error, "\"%s\" is missing, or is no text", key);
     return -1;
@@ -153,7 +154,8 @@ static bool read_list(Result *result, const json_t *root, const char *key, const
     for (size_t i = 0; i < json_array_size(list); i++) {
         const json_t *item = json_array_get(list, i);
         if (!read_item(result, item, error))
-            return FAIL(error, "%s[%zu] (%.200s): %s", key, i, fact_text_or(item, id_key, "no id"),
+            return FAIL(error, "%s[%zu] (%s): %s", key, i,
+                        abridged(fact_text_or(item, id_key, "no id"), LONGEST_ID).text,
                         error->message);
     }
     return true;
@@ -227,9 +229,6 @@ bool result_parse(Result *result, const char *data, size_t bytes, const char *na
     Text text = {0};
     text_add_bytes(&text, data, bytes);
     decode_text(&text);
-    // Old Windows tools end a text file with Ctrl-Z.
-    if (text.length > 0 && text.data[text.length - 1] == '\x1A')
-        text.data[--text.length] = '\0';
     json_error_t syntax;
     json_t *root = json_loadb(text_string(&text), text.length, JSON_REJECT_DUPLICATES, &syntax);
     result_init(result);

@@ -43,6 +43,7 @@ void result_free(Result *result)
     json_decref(result->origin);
     json_decref(result->positions);
     json_decref(result->pairs);
+    json_decref(result->filtered_out);
     *result = (Result){0};
 }
 
@@ -145,12 +146,16 @@ void result_select(Result *selection, const Result *result, const Strings *patte
                           .settings = json_deep_copy(result->settings),
                           .environment = json_deep_copy(result->environment),
                           .origin = json_deep_copy(result->origin),
+                          .filtered_out = json_object(),
                           .positions = json_object()};
     for (size_t i = 0; i < result->problems.count; i++)
         strings_add(&selection->problems, result->problems.items[i]);
     for (size_t i = 0; i < result->measurements.count; i++)
         if (id_matches_any(result->measurements.items[i].id, patterns))
             result_add_copy(selection, &result->measurements.items[i]);
+        else
+            json_object_set_new(selection->filtered_out, result->measurements.items[i].id,
+                                json_true());
     for (size_t i = 0; i < result->differences.count; i++) {
         const Difference *original = &result->differences.items[i];
         if (result_find(selection, original->of) && result_find(selection, original->against)) {

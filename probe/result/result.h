@@ -2,10 +2,10 @@
 #ifndef CUPROBE_RESULT_RESULT_H
 #define CUPROBE_RESULT_RESULT_H
 
+#include "base/facts.h"
 #include "base/list.h"
 #include "base/units.h"
-#include "result/facts.h"
-#include "result/id.h"
+#include "result/match.h"
 
 // A figure and its 95% interval. NaN is unknown: one process gives no interval.
 typedef struct {
@@ -51,8 +51,9 @@ typedef struct {
     json_t *origin; // NULL unless it is built in or published: kind, machine, method, source
     LIST(Measurement) measurements;
     LIST(Difference) differences;
-    json_t *positions; // of the measurements, by id
-    json_t *pairs;     // the positions of the differences, by `of` and then `against`
+    json_t *positions;    // of the measurements, by id
+    json_t *pairs;        // the positions of the differences, by `of` and then `against`
+    json_t *filtered_out; // the ids that its file has and a selection dropped, as keys
 } Result;
 
 typedef LIST(Result) Results;

@@ -78,7 +78,7 @@ static void add_judgements(Document *document, const Gate *gate, bool in_full)
 }
 
 static void write_document(Document *document, const Report *report, const Gate *gate,
-                           const Subjects *both, bool in_full)
+                           const ResultSet *both, bool in_full)
 {
     add_machine_title(document, report->results);
     add_provenance(document, report->results);
@@ -136,7 +136,7 @@ static json_t *add_judgement(Report *report, const Judgement *judgement, size_t 
 }
 
 // The JSON is the result with the check added, so it can be the next baseline.
-static void write_data(Report *report, const Gate *gate, const Subjects *both)
+static void write_data(Report *report, const Gate *gate, const ResultSet *both)
 {
     json_t *judgements = json_array();
     table_start(&report->rows, "l", "kind|id|verdict|reference_ns|median_ns|detectable|note");
@@ -160,7 +160,7 @@ void view_check(Report *report, const Gate *gate, const Result *baseline, const 
     const Result pair[] = {baseline ? *baseline : *result, *result};
     Strings names = {0};
     strings_split(&names, "baseline,now", ',');
-    Subjects both = {pair, baseline ? 2 : 1, &names};
+    ResultSet both = {pair, baseline ? 2 : 1, &names};
     describe_result(report, result, references);
     write_document(&report->screen, report, gate, &both, gate->judgements.count <= MOST_ON_SCREEN);
     write_document(&report->page, report, gate, &both, true);

@@ -25,7 +25,7 @@ static void add_bars(Document *document, const Result *result, const char *title
     }
 }
 
-void add_launch_summary(Document *document, const Subjects *subjects, bool page)
+void add_launch_summary(Document *document, const ResultSet *set, bool page)
 {
     static const Bar bars[] = {
         {"Host time in the call", "launch.issue"},
@@ -38,13 +38,13 @@ void add_launch_summary(Document *document, const Subjects *subjects, bool page)
         {0},
     };
     if (page)
-        add_bars(document, subjects->results, "One launch",
+        add_bars(document, set->results, "One launch",
                  "Queued work pays the host's time or the gap, whichever is longer; work that the "
                  "host waits for pays the last bar.",
                  bars);
 }
 
-void add_wait_summary(Document *document, const Subjects *subjects, bool page)
+void add_wait_summary(Document *document, const ResultSet *set, bool page)
 {
     static const Bar bars[] = {
         {"Wait for the stream", "wait.call/on=stream"},
@@ -57,12 +57,12 @@ void add_wait_summary(Document *document, const Subjects *subjects, bool page)
         {0},
     };
     if (page)
-        add_bars(document, subjects->results, "A launch and each way to wait for it",
+        add_bars(document, set->results, "A launch and each way to wait for it",
                  "Each bar is an empty kernel's launch and one way to learn that it has ended.",
                  bars);
 }
 
-void add_alloc_summary(Document *document, const Subjects *subjects, bool page)
+void add_alloc_summary(Document *document, const ResultSet *set, bool page)
 {
     static const Bar bars[] = {
         {"Pool, threshold raised", "alloc.pool/bytes=16777216/threshold=max"},
@@ -73,7 +73,7 @@ void add_alloc_summary(Document *document, const Subjects *subjects, bool page)
         {0},
     };
     if (page)
-        add_bars(document, subjects->results, "Getting 16 MiB and giving them back",
+        add_bars(document, set->results, "Getting 16 MiB and giving them back",
                  "The longer the bar, the more it pays to allocate once and keep the memory.",
                  bars);
 }

@@ -83,6 +83,13 @@ void add_findings(Document *document, const Findings *findings)
     strings_free(&families);
 }
 
+static void add_fact_cell(Table *table, const json_t *facts, const char *path)
+{
+    char *value = fact_in_full(facts, path);
+    table_add(table, "%s", value);
+    free(value);
+}
+
 void add_facts(Table *table, const json_t *facts)
 {
     Strings paths = {0};
@@ -92,31 +99,30 @@ void add_facts(Table *table, const json_t *facts)
         bool means_none = ends_with(path, "cpu_quota") || ends_with(path, "memory_limit_bytes");
         table_add_row(table, fact(facts, path) ? TONE_PLAIN : TONE_QUIET);
         table_add(table, "%s", path);
-        table_add(table, "%s",
-                  means_none && !fact(facts, path)
-                      ? "none found"
-                      : fact_text_or(facts, path, fact_shown(facts, path).text));
+        if (means_none && !fact(facts, path))
+            table_add(table, "none found");
+        else
+            add_fact_cell(table, facts, path);
     }
     strings_free(&paths);
 }
 
-void add_changes(Document *document, const Subjects *subjects)
+void add_changes(Document *document, const ResultSet *set)
 {
     Strings paths = {0};
-    find_changes(subjects->results, subjects->count, &paths);
+    find_changes(set->results, set->count, &paths);
     if (paths.count == 0) {
         document_add(document, BLOCK_PARAGRAPH, TONE_PLAIN, "Nothing differs in the environments.");
         return;
     }
     Table *table = document_add_table(document, "l", "What differs");
-    for (size_t r = 0; r < subjects->count; r++)
-        table_add_column(table, subjects->names->items[r]);
+    for (size_t r = 0; r < set->count; r++)
+        table_add_column(table, set->names->items[r]);
     for (size_t i = 0; i < paths.count; i++) {
         table_add_row(table, TONE_PLAIN);
         table_add(table, "%s", paths.items[i]);
-        for (size_t r = 0; r < subjects->count; r++)
-            table_add(table, "%s",
-                      fact_shown(subjects->results[r].environment, paths.items[i]).text);
+        for (size_t r = 0; r < set->count; r++)
+            add_fact_cell(table, set->results[r].environment, paths.items[i]);
     }
     strings_free(&paths);
 }
@@ -148,9 +154,9 @@ Phrase shown_surcharge(const Result *result, const char *id)
                : phrase("no measurable difference");
 }
 
-Phrase series_name(const Subjects *subjects, size_t index, const char *what)
+Phrase series_name(const ResultSet *set, size_t index, const char *what)
 {
-    if (subjects->count == 1)
+    if (set->count == 1)
         return phrase("%s", what);
-    return phrase("%s%s%s", subjects->names->items[index], *what ? ", " : "", what);
+    return phrase("%s%s%s", set->names->items[index], *what ? ", " : "", what);
 }

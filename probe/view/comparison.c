@@ -13,10 +13,10 @@ enum { MOST_ON_SCREEN = 12 };
 
 typedef struct {
     const Results *results;
-    Subjects subjects;
+    ResultSet set;
     Strings ids;
     size_t headline_count;
-    Meanings meanings;
+    WorkloadVerdicts workloads;
 } Comparison;
 
 static bool differs_surely(const Comparison *comparison, const char *id)
@@ -57,9 +57,9 @@ static Table *start_figure_table(Document *document, const Comparison *compariso
         document_add_folded_table(document, summary, "lrrlrlrlrlrlrlrlrlrlrlrlrlrlrl", corner);
     for (size_t r = 0; r < comparison->results->count; r++) {
         bool published = result_is_published(&comparison->results->items[r]);
-        table_add_column(table, phrase("%s%s", comparison->subjects.names->items[r],
-                                       published ? " (published)" : "")
-                                    .text);
+        table_add_column(
+            table,
+            phrase("%s%s", comparison->set.names->items[r], published ? " (published)" : "").text);
         if (r > 0)
             table_add_column(table, "ratio of times");
     }
@@ -94,27 +94,27 @@ static void add_figures(Document *document, const Comparison *comparison, bool i
                      "%zu more figures: `--filter all` lists them.", left);
 }
 
-static Phrase conclusion(const Comparison *comparison, const Meaning *meaning)
+static Phrase conclusion(const Comparison *comparison, const WorkloadVerdict *workload)
 {
-    char *const *names = comparison->subjects.names->items;
-    if (meaning->ratio.verdict != RATIO_SLOWER)
-        return phrase("%s", meaning->ratio.verdict == RATIO_SAME ? "no gain" : "cannot tell");
-    return phrase("%s is %s as fast as %s", names[meaning->best],
-                  format_quantity(meaning->ratio.factor.median, UNIT_RATIO).text,
-                  names[meaning->worst]);
+    char *const *names = comparison->set.names->items;
+    if (workload->ratio.verdict != RATIO_SLOWER)
+        return phrase("%s", workload->ratio.verdict == RATIO_SAME ? "no gain" : "cannot tell");
+    return phrase("%s is %s as fast as %s", names[workload->best],
+                  format_quantity(workload->ratio.factor.median, UNIT_RATIO).text,
+                  names[workload->worst]);
 }
 
-static void add_meanings(Document *document, const Comparison *comparison)
+static void add_workloads(Document *document, const Comparison *comparison)
 {
-    if (comparison->meanings.count == 0)
+    if (comparison->workloads.count == 0)
         return;
     document_add(document, BLOCK_HEADING, TONE_PLAIN, "What it means");
     Table *table = document_add_table(document, "l", NULL);
-    for (size_t i = 0; i < comparison->meanings.count; i++) {
-        const Meaning *meaning = &comparison->meanings.items[i];
-        table_add_row(table, meaning->ratio.verdict == RATIO_SLOWER ? TONE_PLAIN : TONE_QUIET);
-        table_add(table, "%s", meaning->work);
-        table_add(table, "%s", conclusion(comparison, meaning).text);
+    for (size_t i = 0; i < comparison->workloads.count; i++) {
+        const WorkloadVerdict *workload = &comparison->workloads.items[i];
+        table_add_row(table, workload->ratio.verdict == RATIO_SLOWER ? TONE_PLAIN : TONE_QUIET);
+        table_add(table, "%s", workload->work);
+        table_add(table, "%s", conclusion(comparison, workload).text);
     }
     document_add(document, BLOCK_PARAGRAPH, TONE_QUIET,
                  "These are fixed costs: work in kernels of a millisecond or more hardly feels "
@@ -149,7 +149,7 @@ static void add_opening(Document *document, const Report *report, const Comparis
         if (!result->complete)
             document_add(document, BLOCK_NOTE, TONE_WARNING, "%s is incomplete.", name);
     }
-    add_changes(document, &comparison->subjects);
+    add_changes(document, &comparison->set);
     add_findings(document, &report->findings);
     if (comparison->ids.count == 0)
         add_nothing_in_common(document, comparison->results);
@@ -158,22 +158,22 @@ static void add_opening(Document *document, const Report *report, const Comparis
 static void write_page(Report *report, const Comparison *comparison)
 {
     Document *page = &report->page;
-    const Subjects *subjects = &comparison->subjects;
+    const ResultSet *set = &comparison->set;
     add_opening(page, report, comparison);
-    add_meanings(page, comparison);
+    add_workloads(page, comparison);
     document_add(page, BLOCK_HEADING, TONE_PLAIN, "The figures");
     add_figures(page, comparison, false);
     Table *table = start_figure_table(page, comparison, "Every figure", "Measurement");
     for (size_t i = 0; i < comparison->ids.count; i++)
         add_figure_row(table, comparison, comparison->ids.items[i], comparison->ids.items[i]);
     document_add(page, BLOCK_HEADING, TONE_PLAIN, "On shared axes");
-    add_surcharge_chart(page, subjects);
-    add_spread_chart(page, subjects);
-    add_curve_charts(page, subjects, true);
-    add_waterfalls(page, subjects);
-    add_pipeline_chart(page, subjects);
-    add_loop_chart(page, subjects);
-    add_burst_chart(page, subjects);
+    add_surcharge_chart(page, set);
+    add_spread_chart(page, set);
+    add_curve_charts(page, set, true);
+    add_waterfalls(page, set);
+    add_pipeline_chart(page, set);
+    add_loop_chart(page, set);
+    add_burst_chart(page, set);
 }
 
 static json_t *entry_to_json(const Measurement *measurement, const Ratio *ratio)
@@ -238,25 +238,25 @@ static json_t *figures_to_json_and_rows(Report *report, const Comparison *compar
 static void write_data(Report *report, const Comparison *comparison)
 {
     json_t *results = json_array();
-    json_t *meanings = json_array();
+    json_t *workloads = json_array();
     for (size_t r = 0; r < report->result_count; r++)
         json_array_append_new(results,
                               json_pack("{so sO? sO}", "name", json_text(report->names.items[r]),
                                         "origin", report->results[r].origin, "environment",
                                         report->results[r].environment));
-    for (size_t i = 0; i < comparison->meanings.count; i++) {
-        const Meaning *meaning = &comparison->meanings.items[i];
-        bool gains = meaning->ratio.verdict == RATIO_SLOWER;
+    for (size_t i = 0; i < comparison->workloads.count; i++) {
+        const WorkloadVerdict *workload = &comparison->workloads.items[i];
+        bool gains = workload->ratio.verdict == RATIO_SLOWER;
         json_array_append_new(
-            meanings,
-            json_pack("{ss ss so so}", "work", meaning->work, "id", meaning->id, "fastest",
-                      json_text(gains ? report->names.items[meaning->best] : NULL), "conclusion",
-                      json_text(conclusion(comparison, meaning).text)));
+            workloads,
+            json_pack("{ss ss so so}", "work", workload->work, "id", workload->id, "fastest",
+                      json_text(gains ? report->names.items[workload->best] : NULL), "conclusion",
+                      json_text(conclusion(comparison, workload).text)));
     }
     report->json =
         json_pack("{ss si so so so so}", "format", "cuprobe-comparison", "version", 1, "results",
                   results, "changes", changes_to_json(report->results, report->result_count),
-                  "figures", figures_to_json_and_rows(report, comparison), "meanings", meanings);
+                  "figures", figures_to_json_and_rows(report, comparison), "meanings", workloads);
     findings_to_json(report->json, &report->findings);
 }
 
@@ -278,12 +278,12 @@ void view_comparison(Report *report, const Results *results, const Strings *file
     Comparison comparison = {
         results, {results->items, results->count, &report->names}, .headline_count = 0};
     comparison.headline_count = order_figures(results, &comparison.ids);
-    find_meanings(results, &comparison.meanings);
+    judge_workloads(results, &comparison.workloads);
     add_opening(&report->screen, report, &comparison);
     add_figures(&report->screen, &comparison, in_full);
-    add_meanings(&report->screen, &comparison);
+    add_workloads(&report->screen, &comparison);
     write_page(report, &comparison);
     write_data(report, &comparison);
     strings_free(&comparison.ids);
-    free(comparison.meanings.items);
+    free(comparison.workloads.items);
 }

@@ -36,7 +36,7 @@ static size_t say_details(Text *details, const Result *result, size_t index)
     return parts;
 }
 
-// A default sweep is in its plot, a module's life and the pipeline in their summaries.
+// A default sweep is in its plot, a module's steps and the pipeline in their summaries.
 static bool is_summarised(const Result *result, const char *id)
 {
     static const char *const summarised[] = {

@@ -4,11 +4,11 @@
 
 enum { MOST_DETAILS = 5, MOST_NOTES = 100 };
 
-static Phrase shown_oddity(const Oddity *oddity)
+static Phrase shown_oddity(const Outlier *outlier)
 {
-    return phrase("%s: %s against the usual %s, %s", oddity->id, format_time(oddity->ns).text,
-                  format_time(oddity->usual_ns).text,
-                  format_quantity(oddity->ns / oddity->usual_ns, UNIT_RATIO).text);
+    return phrase("%s: %s against the usual %s, %s", outlier->id, format_time(outlier->ns).text,
+                  format_time(outlier->usual_ns).text,
+                  format_quantity(outlier->ns / outlier->usual_ns, UNIT_RATIO).text);
 }
 
 static void add_machine_note(Document *document, const Machine *machine)
@@ -83,7 +83,7 @@ static void write_screen(Document *document, const Fleet *fleet)
 }
 
 static json_t *oddities_to_json(Report *report, const Machine *machine, const char *kind,
-                                const Oddity *oddities, size_t count)
+                                const Outlier *oddities, size_t count)
 {
     json_t *list = json_array();
     char *differences = strings_join(&machine->differences, "; ");

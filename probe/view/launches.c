@@ -5,9 +5,9 @@
 
 #include <math.h>
 
-void add_submit_summary(Document *document, const Subjects *subjects, bool page)
+void add_submit_summary(Document *document, const ResultSet *set, bool page)
 {
-    const Result *result = subjects->results;
+    const Result *result = set->results;
     const Measurement *burst = result_ok(result, "submit.burst");
     size_t period = burst ? burst_period(&burst->series) : 0;
     double held = result_median(result, "submit.batch");
@@ -28,13 +28,13 @@ void add_submit_summary(Document *document, const Subjects *subjects, bool page)
         document_add(document, BLOCK_PARAGRAPH, TONE_PLAIN, "%s", verdict.data);
     text_free(&verdict);
     if (page || period > 1)
-        add_burst_chart(document, subjects);
+        add_burst_chart(document, set);
 }
 
-void add_graph_summary(Document *document, const Subjects *subjects, bool page)
+void add_graph_summary(Document *document, const ResultSet *set, bool page)
 {
-    const Result *result = subjects->results;
-    if (!has_measured(subjects, "graph.launch/way=stream"))
+    const Result *result = set->results;
+    if (!has_measured(set, "graph.launch/way=stream"))
         return;
     uint64_t nodes = graph_pays_from(result);
     double launches = graph_repaid_after(result, 16);

@@ -142,13 +142,13 @@ static void add_ranking(Document *document, const Result *result, const Ranking 
                      format_time(cpu_ns).text);
 }
 
-void add_loop_chart(Document *document, const Subjects *subjects)
+void add_loop_chart(Document *document, const ResultSet *set)
 {
     Chart *chart = NULL;
     Phrase loop = {""};
-    for (size_t r = 0; r < subjects->count; r++) {
+    for (size_t r = 0; r < set->count; r++) {
         Ranking ranking = {0};
-        rank_loop(&subjects->results[r], &ranking);
+        rank_loop(&set->results[r], &ranking);
         if (ranking.count > 0 && !chart) {
             chart = document_add_chart(document, CHART_BARS, "The loop's ways",
                                        "Shorter is quicker; each step away from the plain loop "
@@ -160,7 +160,7 @@ void add_loop_chart(Document *document, const Subjects *subjects)
                            same_text(id_with(ranking.items[0]->id, "way", NULL).text, loop.text);
              i++) {
             if (i == 0)
-                chart_add_series(chart, series_name(subjects, r, "").text, false);
+                chart_add_series(chart, series_name(set, r, "").text, false);
             Point *point = chart_add_point(chart, explain(ranking.items[i]->id)->title, 0,
                                            ranking.items[i]->figure.median);
             point->low = ranking.items[i]->figure.low;
@@ -168,21 +168,21 @@ void add_loop_chart(Document *document, const Subjects *subjects)
         }
         free((void *)ranking.items);
     }
-    double cpu_ns = fact_number(subjects->results->settings, "loop.cpu_ns");
+    double cpu_ns = fact_number(set->results->settings, "loop.cpu_ns");
     if (chart && cpu_ns > 0)
         chart_add_mark(chart, false, cpu_ns, "the CPU");
 }
 
-void add_loop_summary(Document *document, const Subjects *subjects, bool page)
+void add_loop_summary(Document *document, const ResultSet *set, bool page)
 {
     Ranking ranking = {0};
-    rank_loop(subjects->results, &ranking);
+    rank_loop(set->results, &ranking);
     if (ranking.count == 0)
         return;
-    add_shape(document, subjects->results, ranking.items[0]->id);
+    add_shape(document, set->results, ranking.items[0]->id);
     if (page)
-        add_loop_chart(document, subjects);
-    add_ranking(document, subjects->results, &ranking);
+        add_loop_chart(document, set);
+    add_ranking(document, set->results, &ranking);
     Table *table =
         document_add_table(document, "l", "Way|Its calls, and what it costs the programmer");
     for (size_t i = 0; i < ranking.count; i++) {

@@ -10,7 +10,7 @@ typedef struct {
     const Result *results;
     size_t count;
     const Strings *names;
-} Subjects;
+} ResultSet;
 
 // ---- common.c
 Phrase platform_name(const json_t *environment);
@@ -21,7 +21,7 @@ void add_provenance(Document *document, const Result *result);
 void add_findings(Document *document, const Findings *findings);
 void add_facts(Table *table, const json_t *facts);
 // The facts that differ, a column for each result.
-void add_changes(Document *document, const Subjects *subjects);
+void add_changes(Document *document, const ResultSet *set);
 // The figure; or "skipped", "failed", or "-" if it is not there.
 Phrase shown_figure(const Measurement *measurement);
 // "±1.2%"
@@ -29,7 +29,7 @@ Phrase shown_margin(const Measurement *measurement);
 // What the runtime, or <<<>>>, adds to the driver's figure; empty if that was not measured.
 Phrase shown_surcharge(const Result *result, const char *id);
 // A series' name: `what`, with the result's name where there are several.
-Phrase series_name(const Subjects *subjects, size_t index, const char *what);
+Phrase series_name(const ResultSet *set, size_t index, const char *what);
 
 // ---- result.c. Gives a report its one result, with the findings and the JSON.
 void describe_result(Report *report, const Result *result, const Results *references);
@@ -43,30 +43,30 @@ void add_overview(Document *document, const Result *result);
 void add_figure_table(Document *document, const Result *result, const char *family, bool in_full);
 
 // ---- pictures.c
-void add_surcharge_chart(Document *document, const Subjects *subjects);
-void add_spread_chart(Document *document, const Subjects *subjects);
-void add_burst_chart(Document *document, const Subjects *subjects);
+void add_surcharge_chart(Document *document, const ResultSet *set);
+void add_spread_chart(Document *document, const ResultSet *set);
+void add_burst_chart(Document *document, const ResultSet *set);
 // A line of `id` by its parameter `key`, which the result may have at any values.
 void add_line_by(Chart *chart, const Result *result, const char *id, const char *key,
                  const char *name);
-bool has_measured(const Subjects *subjects, const char *pattern);
+bool has_measured(const ResultSet *set, const char *pattern);
 
 // ---- Each family's own summary, in the other files.
 // With `page`, it has the charts that a terminal has no room for.
-void add_waterfalls(Document *document, const Subjects *subjects);
-void add_start_summary(Document *document, const Subjects *subjects, bool page);
-void add_module_summary(Document *document, const Subjects *subjects, bool page);
-void add_curve_charts(Document *document, const Subjects *subjects, bool page);
-void add_copy_summary(Document *document, const Subjects *subjects, bool page);
-void add_memory_summary(Document *document, const Subjects *subjects, bool page);
-void add_launch_summary(Document *document, const Subjects *subjects, bool page);
-void add_wait_summary(Document *document, const Subjects *subjects, bool page);
-void add_alloc_summary(Document *document, const Subjects *subjects, bool page);
-void add_submit_summary(Document *document, const Subjects *subjects, bool page);
-void add_graph_summary(Document *document, const Subjects *subjects, bool page);
-void add_pipeline_chart(Document *document, const Subjects *subjects);
-void add_workload_summary(Document *document, const Subjects *subjects, bool page);
-void add_loop_chart(Document *document, const Subjects *subjects);
-void add_loop_summary(Document *document, const Subjects *subjects, bool page);
+void add_waterfalls(Document *document, const ResultSet *set);
+void add_start_summary(Document *document, const ResultSet *set, bool page);
+void add_module_summary(Document *document, const ResultSet *set, bool page);
+void add_curve_charts(Document *document, const ResultSet *set, bool page);
+void add_copy_summary(Document *document, const ResultSet *set, bool page);
+void add_memory_summary(Document *document, const ResultSet *set, bool page);
+void add_launch_summary(Document *document, const ResultSet *set, bool page);
+void add_wait_summary(Document *document, const ResultSet *set, bool page);
+void add_alloc_summary(Document *document, const ResultSet *set, bool page);
+void add_submit_summary(Document *document, const ResultSet *set, bool page);
+void add_graph_summary(Document *document, const ResultSet *set, bool page);
+void add_pipeline_chart(Document *document, const ResultSet *set);
+void add_workload_summary(Document *document, const ResultSet *set, bool page);
+void add_loop_chart(Document *document, const ResultSet *set);
+void add_loop_summary(Document *document, const ResultSet *set, bool page);
 
 #endif

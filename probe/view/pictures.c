@@ -6,10 +6,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-bool has_measured(const Subjects *subjects, const char *pattern)
+bool has_measured(const ResultSet *set, const char *pattern)
 {
-    for (size_t r = 0; r < subjects->count; r++) {
-        const Result *result = &subjects->results[r];
+    for (size_t r = 0; r < set->count; r++) {
+        const Result *result = &set->results[r];
         for (size_t i = 0; i < result->measurements.count; i++)
             if (result->measurements.items[i].status == STATUS_OK &&
                 id_matches(result->measurements.items[i].id, pattern))
@@ -56,18 +56,17 @@ static void add_difference(Chart *chart, const Result *result, const char *label
     }
 }
 
-void add_surcharge_chart(Document *document, const Subjects *subjects)
+void add_surcharge_chart(Document *document, const ResultSet *set)
 {
-    if (!has_measured(subjects, "overview/api=runtime") ||
-        subjects->results[0].differences.count == 0)
+    if (!has_measured(set, "overview/api=runtime") || set->results[0].differences.count == 0)
         return;
     Chart *chart = document_add_chart(document, CHART_INTERVALS, "What the runtime API adds",
                                       "A whisker that crosses zero is no measurable difference; "
                                       "the last row is the method's own noise.");
     chart->y = (Axis){"Time beyond the driver API's", UNIT_NS, false};
-    for (size_t r = 0; r < subjects->count; r++) {
-        const Result *result = &subjects->results[r];
-        chart_add_series(chart, series_name(subjects, r, "").text, false);
+    for (size_t r = 0; r < set->count; r++) {
+        const Result *result = &set->results[r];
+        chart_add_series(chart, series_name(set, r, "").text, false);
         for (const Headline *headline = headlines; headline->id; headline++)
             if (headline->kind == HEADLINE_LATENCY)
                 add_difference(chart, result, headline->title, headline->id, "runtime");
@@ -77,13 +76,13 @@ void add_surcharge_chart(Document *document, const Subjects *subjects)
     }
 }
 
-void add_spread_chart(Document *document, const Subjects *subjects)
+void add_spread_chart(Document *document, const ResultSet *set)
 {
     Chart *chart = NULL;
-    for (size_t r = 0; r < subjects->count; r++) {
+    for (size_t r = 0; r < set->count; r++) {
         bool has_series = false;
         for (const Headline *headline = headlines; headline->id; headline++) {
-            const Measurement *measurement = result_ok(&subjects->results[r], headline->id);
+            const Measurement *measurement = result_ok(&set->results[r], headline->id);
             if (headline->kind != HEADLINE_LATENCY || !measurement ||
                 !(measurement->quantiles[Q_25] > 0))
                 continue;
@@ -94,7 +93,7 @@ void add_spread_chart(Document *document, const Subjects *subjects)
                                            "means a disturbed CPU or GPU.");
             chart->y = (Axis){"Time of one operation", UNIT_NS, true};
             if (!has_series)
-                chart_add_series(chart, series_name(subjects, r, "").text, false);
+                chart_add_series(chart, series_name(set, r, "").text, false);
             has_series = true;
             Point *point = chart_add_point(chart, headline->title, 0, measurement->quantiles[Q_50]);
             memcpy(point->spread, measurement->quantiles, sizeof point->spread);
@@ -102,19 +101,19 @@ void add_spread_chart(Document *document, const Subjects *subjects)
     }
 }
 
-void add_burst_chart(Document *document, const Subjects *subjects)
+void add_burst_chart(Document *document, const ResultSet *set)
 {
-    if (!has_measured(subjects, "submit.burst"))
+    if (!has_measured(set, "submit.burst"))
         return;
     Chart *chart = document_add_chart(
         document, CHART_LINES, "Each launch along a burst",
         "A driver that batches draws a saw-tooth: cheap launches, then one that submits them.");
     chart->x = (Axis){"Launch", UNIT_COUNT, false};
     chart->y = (Axis){"Host time", UNIT_NS, false};
-    for (size_t r = 0; r < subjects->count; r++) {
-        const Measurement *burst = result_ok(&subjects->results[r], "submit.burst");
+    for (size_t r = 0; r < set->count; r++) {
+        const Measurement *burst = result_ok(&set->results[r], "submit.burst");
         if (burst)
-            chart_add_series(chart, series_name(subjects, r, "cuLaunchKernel").text, false);
+            chart_add_series(chart, series_name(set, r, "cuLaunchKernel").text, false);
         for (size_t i = 0; burst && i < burst->series.count; i++)
             chart_add_point(chart, NULL, (double)i + 1, burst->series.items[i]);
     }

@@ -14,7 +14,7 @@ enum { MOST_FAMILIES = 40 };
 
 static const struct {
     const char *family, *title;
-    void (*add_summary)(Document *document, const Subjects *subjects, bool page);
+    void (*add_summary)(Document *document, const ResultSet *set, bool page);
 } sections[] = {
     {"context", "Start-up and contexts", add_start_summary},
     {"module", "Modules", add_module_summary},
@@ -86,7 +86,7 @@ static void add_section(Document *document, const Result *result, const char *fa
     bool known = i < COUNT_OF(sections);
     document_add(document, BLOCK_HEADING, TONE_PLAIN, "%s", known ? sections[i].title : family);
     if (known && sections[i].add_summary && !result_is_published(result))
-        sections[i].add_summary(document, &(Subjects){result, 1, NULL}, page);
+        sections[i].add_summary(document, &(ResultSet){result, 1, NULL}, page);
     add_figure_table(document, result, family, page || result_is_published(result));
     if (!result_is_published(result))
         add_published(document, result, family, references);
@@ -135,11 +135,11 @@ static void write_page(Report *report, const Result *result, const Results *refe
     add_provenance(page, result);
     add_verdict(page, result, &report->findings, references);
     add_findings(page, &report->findings);
-    if (has_measured(&(Subjects){result, 1, NULL}, "overview") && !result_is_published(result)) {
+    if (has_measured(&(ResultSet){result, 1, NULL}, "overview") && !result_is_published(result)) {
         document_add(page, BLOCK_HEADING, TONE_PLAIN, "Overview");
         add_overview(page, result);
-        add_surcharge_chart(page, &(Subjects){result, 1, NULL});
-        add_spread_chart(page, &(Subjects){result, 1, NULL});
+        add_surcharge_chart(page, &(ResultSet){result, 1, NULL});
+        add_spread_chart(page, &(ResultSet){result, 1, NULL});
     }
     add_sections(page, result, true, references);
     document_add(page, BLOCK_HEADING, TONE_PLAIN, "The machine");

@@ -18,16 +18,16 @@ static void add_stages(Chart *chart, const Waterfall *waterfall, const char *nam
     }
 }
 
-static void add_waterfall(Document *document, const Subjects *subjects, bool by_runtime)
+static void add_waterfall(Document *document, const ResultSet *set, bool by_runtime)
 {
     Chart *chart = NULL;
-    for (size_t r = 0; r < subjects->count; r++) {
+    for (size_t r = 0; r < set->count; r++) {
         Waterfall waterfall;
-        if (!find_waterfall(&subjects->results[r], by_runtime, &waterfall))
+        if (!find_waterfall(&set->results[r], by_runtime, &waterfall))
             continue;
         double rest = waterfall.stages[waterfall.count - 1].ns / waterfall.total_ns;
         Phrase caption =
-            subjects->count > 1
+            set->count > 1
                 ? phrase(
                       "The rest is what the parts leave of the total, which is timed from outside.")
                 : phrase("%s from outside, until the first kernel has ended. The parts' medians "
@@ -40,14 +40,14 @@ static void add_waterfall(Document *document, const Subjects *subjects, bool by_
                                                   : "A start through the driver API",
                                        caption.text);
         chart->y = (Axis){"Time since the process was started", UNIT_NS, false};
-        add_stages(chart, &waterfall, series_name(subjects, r, "").text);
+        add_stages(chart, &waterfall, series_name(set, r, "").text);
     }
 }
 
-void add_waterfalls(Document *document, const Subjects *subjects)
+void add_waterfalls(Document *document, const ResultSet *set)
 {
-    add_waterfall(document, subjects, false);
-    add_waterfall(document, subjects, true);
+    add_waterfall(document, set, false);
+    add_waterfall(document, set, true);
 }
 
 // Each is the difference of two measured figures, or one figure that can be avoided whole.
@@ -84,11 +84,11 @@ static void add_savings(Document *document, const Result *result)
     }
 }
 
-void add_start_summary(Document *document, const Subjects *subjects, bool page)
+void add_start_summary(Document *document, const ResultSet *set, bool page)
 {
     (void)page;
-    add_waterfalls(document, subjects);
-    add_savings(document, subjects->results);
+    add_waterfalls(document, set);
+    add_savings(document, set->results);
 }
 
 static void add_lives(Document *document, const Result *result)
@@ -117,15 +117,15 @@ static void add_lives(Document *document, const Result *result)
     strings_free(&lives);
 }
 
-void add_module_summary(Document *document, const Subjects *subjects, bool page)
+void add_module_summary(Document *document, const ResultSet *set, bool page)
 {
-    const Result *result = subjects->results;
+    const Result *result = set->results;
     if (fact(result->settings, "module.name"))
         document_add(document, BLOCK_PARAGRAPH, TONE_PLAIN, "file=%s is %s.",
                      fact_shown(result->settings, "module.hash").text,
                      fact_shown(result->settings, "module.name").text);
     add_lives(document, result);
-    if (!page || !has_measured(subjects, "module.load/kernels=*"))
+    if (!page || !has_measured(set, "module.load/kernels=*"))
         return;
     Chart *chart =
         document_add_chart(document, CHART_LINES, "Loading a module, by its number of kernels",

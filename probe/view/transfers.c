@@ -68,7 +68,7 @@ static void add_marks(Chart *chart, const Result *result, const Curve *curve)
     }
 }
 
-static void add_curve_chart(Document *document, const Subjects *subjects, bool over_link, Unit unit)
+static void add_curve_chart(Document *document, const ResultSet *set, bool over_link, Unit unit)
 {
     static const char *const captions[] = {
         "Flat while the fixed cost rules, then rising with the bytes; a step is a change of method "
@@ -76,14 +76,14 @@ static void add_curve_chart(Document *document, const Subjects *subjects, bool o
         "Rising while the fixed cost is spread over more bytes, then level at the hardware's "
         "limit. Each byte counts once."};
     Chart *chart = NULL;
-    for (size_t r = 0; r < subjects->count; r++) {
+    for (size_t r = 0; r < set->count; r++) {
         Curves curves = {0};
-        find_curves(&subjects->results[r], &curves);
+        find_curves(&set->results[r], &curves);
         for (const Curve *curve = curves.items; curve && curve < curves.items + curves.count;
              curve++) {
             // Compared results would crowd the chart, so it keeps to one direction then.
             if (crosses_link(curve) != over_link ||
-                (subjects->count > 1 && id_is_of(curve->key.text, "copy.d2h")))
+                (set->count > 1 && id_is_of(curve->key.text, "copy.d2h")))
                 continue;
             if (!chart)
                 chart = document_add_chart(document, CHART_LINES,
@@ -95,22 +95,22 @@ static void add_curve_chart(Document *document, const Subjects *subjects, bool o
                                            captions[unit != UNIT_NS]);
             chart->x = (Axis){"Size", UNIT_BYTES, true};
             chart->y = (Axis){unit == UNIT_NS ? "Time" : "Bandwidth", unit, true};
-            add_curve(chart, curve, series_name(subjects, r, curve_name(curve->key.text).text).text,
-                      subjects->count == 1);
-            if (subjects->count == 1)
-                add_marks(chart, &subjects->results[r], curve);
+            add_curve(chart, curve, series_name(set, r, curve_name(curve->key.text).text).text,
+                      set->count == 1);
+            if (set->count == 1)
+                add_marks(chart, &set->results[r], curve);
         }
         curves_free(&curves);
     }
 }
 
-void add_curve_charts(Document *document, const Subjects *subjects, bool page)
+void add_curve_charts(Document *document, const ResultSet *set, bool page)
 {
     for (int over_link = 1; over_link >= 0; over_link--) {
         if (page || over_link)
-            add_curve_chart(document, subjects, over_link, UNIT_NS);
+            add_curve_chart(document, set, over_link, UNIT_NS);
         if (page || !over_link)
-            add_curve_chart(document, subjects, over_link, UNIT_BANDWIDTH);
+            add_curve_chart(document, set, over_link, UNIT_BANDWIDTH);
     }
 }
 
@@ -241,26 +241,26 @@ static void add_directions(Document *document, const Result *result)
     text_free(&line);
 }
 
-void add_copy_summary(Document *document, const Subjects *subjects, bool page)
+void add_copy_summary(Document *document, const ResultSet *set, bool page)
 {
     Curves curves = {0};
-    find_curves(subjects->results, &curves);
-    add_curve_charts(document, subjects, page);
+    find_curves(set->results, &curves);
+    add_curve_charts(document, set, page);
     add_fits(document, &curves);
     add_features(document, &curves);
-    add_peaks(document, subjects->results, "copy");
-    add_directions(document, subjects->results);
+    add_peaks(document, set->results, "copy");
+    add_directions(document, set->results);
     curves_free(&curves);
 }
 
-void add_memory_summary(Document *document, const Subjects *subjects, bool page)
+void add_memory_summary(Document *document, const ResultSet *set, bool page)
 {
     static const char *const levels[][2] = {
         {"l1", "L1"}, {"l2", "L2"}, {"device", "device memory"}, {"host", "host memory"}};
-    const Result *result = subjects->results;
+    const Result *result = set->results;
     (void)page;
     add_peaks(document, result, "memory");
-    if (!has_measured(subjects, "memory.latency"))
+    if (!has_measured(set, "memory.latency"))
         return;
     Table *table =
         document_add_table(document, "lr", "A dependent load in a kernel, from|Time|95%|Cycles");

@@ -16,6 +16,6 @@ void view_check(Report *report, const Gate *gate, const Result *baseline, const 
 void view_fleet(Report *report, const Fleet *fleet);
 // A line for each probe of `cases` and each built-in result, or a section for each probe.
 void view_catalog(Report *report, const Strings *cases, bool in_detail, const Results *references);
-void view_survey(Report *report, const json_t *survey);
+void view_info(Report *report, const json_t *discovered);
 
 #endif

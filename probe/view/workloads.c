@@ -88,20 +88,20 @@ static void add_pipeline_table(Document *document, const Result *result)
     }
 }
 
-void add_pipeline_chart(Document *document, const Subjects *subjects)
+void add_pipeline_chart(Document *document, const ResultSet *set)
 {
-    if (!has_measured(subjects, "workload.pipeline"))
+    if (!has_measured(set, "workload.pipeline"))
         return;
     Chart *chart = document_add_chart(document, CHART_LINES, "The pipeline against the CPU",
                                       "The GPU pays where a line is below the CPU's.");
     chart->x = (Axis){"Elements", UNIT_COUNT, true};
     chart->y = (Axis){"Time", UNIT_NS, true};
-    for (size_t r = 0; r < subjects->count; r++)
-        for (size_t way = 0; way < (subjects->count > 1 ? 2 : COUNT_OF(pipeline_ways)); way++)
-            add_line_by(chart, &subjects->results[r], pipeline_id(1, pipeline_ways[way][0]).text,
-                        "elements", series_name(subjects, r, pipeline_ways[way][1]).text);
-    double elements = pipeline_break_even(subjects->results, "plain");
-    if (subjects->count == 1 && isfinite(elements))
+    for (size_t r = 0; r < set->count; r++)
+        for (size_t way = 0; way < (set->count > 1 ? 2 : COUNT_OF(pipeline_ways)); way++)
+            add_line_by(chart, &set->results[r], pipeline_id(1, pipeline_ways[way][0]).text,
+                        "elements", series_name(set, r, pipeline_ways[way][1]).text);
+    double elements = pipeline_break_even(set->results, "plain");
+    if (set->count == 1 && isfinite(elements))
         chart_add_mark(chart, true, elements, "break-even as written");
 }
 
@@ -122,15 +122,15 @@ static void add_stage_chart(Document *document, const Result *result)
     }
 }
 
-void add_workload_summary(Document *document, const Subjects *subjects, bool page)
+void add_workload_summary(Document *document, const ResultSet *set, bool page)
 {
-    const Result *result = subjects->results;
+    const Result *result = set->results;
     add_gather(document, result);
-    if (has_measured(subjects, "workload.pipeline"))
+    if (has_measured(set, "workload.pipeline"))
         add_pipeline_table(document, result);
     if (page)
-        add_pipeline_chart(document, subjects);
-    if (page && has_measured(subjects, "workload.pipeline/way=plain"))
+        add_pipeline_chart(document, set);
+    if (page && has_measured(set, "workload.pipeline/way=plain"))
         add_stage_chart(document, result);
     double factor = result_median(result, "workload.serial/on=gpu") /
                     result_median(result, "workload.serial/on=cpu");

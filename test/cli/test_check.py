@@ -48,7 +48,7 @@ def test_a_regression_is_measured_twice_and_the_new_driver_is_named(cuprobe):
 
 
 def test_fresh_processes_clear_a_passing_slow_down(cuprobe):
-    # The scout and the two workers of the first run are slow.
+    # Discovery and the two workers of the first run are slow.
     report = check_live(cuprobe, sim="slow_processes=count:1:3:1.3")
     assert set(verdicts(report).values()) == {"not confirmed"}
     assert report["judgements"][0]["median"] == pytest.approx(3600, rel=0.01)
@@ -300,3 +300,14 @@ def test_what_cannot_be_pooled(cuprobe, name, facts, message):
     files = write_result(cuprobe, "a.json"), write_result(cuprobe, name, facts=facts)
     assert message in cuprobe("pool", *files, "-o", "pool.json", status=2).stderr
     assert not (cuprobe.folder / "pool.json").exists()
+
+
+def test_pooling_keeps_what_the_runtime_adds(cuprobe):
+    cases = ["launch.issue/api=driver/", "launch.issue/api=runtime/"]
+    for seed in (1, 2):
+        cuprobe("run", *cases, "--processes", 2, "--seed", seed, "-o", f"{seed}.json")
+    pooled = cuprobe.json("pool", "1.json", "2.json")
+    (added,) = [d for d in pooled["differences"] if d["of"] != d["against"]]
+    assert added["processes"] == pytest.approx([220] * 4, abs=2)
+    assert added["low"] <= added["median"] == pytest.approx(220, abs=2)
+    assert "+0.22" in cuprobe("pool", "1.json", "2.json").stdout

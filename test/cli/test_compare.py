@@ -37,7 +37,7 @@ def graph(nodes):
         ([result(), result(facts={"host.name": "beta"})], ["alpha", "beta"]),
         ([result(), result(), result(facts={"platform": "tcc"})], ["a.json", "b.json", "c.json"]),
         ([result(label="x"), result(label="x")], ["1: x", "2: x"]),
-        ([result(label="a" + "é" * 99), result()], ["a" + "é" * 30, "b.json"]),
+        ([result(label="a" + "é" * 99), result()], ["a" + "é" * 29 + "...", "b.json"]),
     ],
 )
 def test_columns_are_named_by_label_or_by_what_tells_them_apart(cuprobe, results, names):
@@ -177,3 +177,12 @@ def test_a_planted_slow_down_shows_between_two_runs(cuprobe):
     cuprobe.measure(f"{ISSUE}/", "-o", "b.json", "--label", "after", sim="launch=6us")
     text = unwrapped(cuprobe("compare", "a.json", "b.json").stdout)
     assert text.startswith("before against after") and "before is 2.00× as fast as after" in text
+
+
+def test_long_values_are_shown_whole_and_long_labels_are_marked_as_cut(cuprobe):
+    for name in "ab":
+        visible = {"variables.CUDA_VISIBLE_DEVICES": "0," * 200 + name}
+        save(cuprobe, f"{name}.json", result(facts=visible, label=name + "é" * 200))
+    shown = cuprobe("compare", "a.json", "b.json", "--format", "markdown").stdout
+    assert "0," * 200 + "a" in shown and "0," * 200 + "b" in shown
+    assert "é..." in shown

@@ -53,7 +53,7 @@ def test_a_start_by_the_runtime_calls_it_first(cuprobe):
 
 @posix_only
 def test_the_supervisor_loads_no_cuda_library(cuprobe):
-    # It is looked at while its worker hangs, long after the scout has found the libraries.
+    # It is looked at while its worker hangs, long after discovery has found the libraries.
     sim = "hang=cuMemcpyHtoD_v2"
     case = "copy.h2d/api=runtime/bytes=4/memory=pinned/", "launch.issue/api=driver/"
     with cuprobe.start("run", *case, "copy.d2h/bytes=4", "--verbose", sim=sim) as supervisor:

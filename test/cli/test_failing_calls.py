@@ -69,7 +69,7 @@ def test_every_function_fails(cuprobe):
     of_nvml = {name for name in untried if name.startswith("nvml")}
     untried -= of_nvml
     found = list(objections(cuprobe, [INIT], of_nvml, SIMULATED))
-    # With NVML the scout makes copies too, whose failure only leaves the link's state unknown.
+    # With NVML discovery makes copies too, whose failure only leaves the link's state unknown.
     without_nvml = all_but(cuprobe, "nvml")
     # The cheapest cases that call a function take it.
     for cases in [[INIT], [LAUNCH], [COPY], [RUNTIME_COPY], *smallest_cases(result)]:

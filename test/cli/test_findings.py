@@ -241,3 +241,23 @@ def test_a_neighbour_of_its_case_leaves_a_rule_unchecked(cuprobe):
 def test_no_probe_is_asked_for_where_the_facts_rule_a_problem_out(cuprobe):
     unchecked = {rule["id"] for rule in cuprobe.measure(ISSUE, processes=1)["unchecked"]}
     assert not unchecked & {"many-gpus", "far-numa-node", "persistence-off", "jit-cache"}
+
+
+def unchecked_in(result):
+    return {rule["id"] for rule in result["unchecked"]}
+
+
+@pytest.mark.parametrize(
+    ("case", "rule"),
+    [
+        ("graph.launch/api=runtime/nodes=64", "graphs"),
+        ("launch.issue/api=runtime/args=4096", "large-arguments"),
+        ("copy.h2d/api=driver/bytes=33554432/memory=pageable/", "pageable-copies"),
+    ],
+)
+def test_a_rule_that_lacks_one_of_its_figures_is_unchecked(cuprobe, case, rule):
+    assert rule in unchecked_in(cuprobe.measure(case, processes=1))
+
+
+def test_a_filter_asks_for_no_run_of_what_the_file_holds(cuprobe):
+    assert unchecked_in(cuprobe.json("show", "h100", "--filter", "graph")) == set()

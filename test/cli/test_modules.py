@@ -162,3 +162,8 @@ def test_nvrtc_is_measured_without_a_driver(cuprobe):
     assert result["environment"]["gpu"] is None
     assert len(medians(result)) == len(by_id(result)) == 7
     assert medians(result)["module.compile"] == pytest.approx(6e6, rel=0.001)
+
+
+def test_a_long_compiler_log_is_shown_to_its_end(cuprobe):
+    name = write(cuprobe, "long.cu", f"#error {'very ' * 2000}last\n")
+    assert refusal(cuprobe, name).count("very") == 2000

@@ -45,6 +45,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t bytes)
     Text input = {0};
     text_add_bytes(&input, data, bytes);
     target->run(&input);
+    errors_forget();
     text_free(&input);
     return 0;
 }

@@ -1,7 +1,7 @@
 #include "fuzz.h"
 
+#include "base/facts.h"
 #include "base/random.h"
-#include "result/facts.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,8 +1,8 @@
 // Patterns and ids, from the command line to the plan of a run.
 #include "fuzz.h"
 
+#include "catalog/plan.h"
 #include "result/id.h"
-#include "run/plan.h"
 
 #include <string.h>
 

@@ -2,6 +2,7 @@
 #include "fuzz.h"
 
 #include "analysis/pool.h"
+#include "report/format.h"
 #include "result/anonymous.h"
 #include "result/file.h"
 #include "view/views.h"
@@ -21,7 +22,14 @@ static const Results *references(void)
 {
     static Results loaded;
     Error error;
-    REQUIRE(loaded.count > 0 || load_references(&loaded, &error));
+    if (loaded.count > 0)
+        return &loaded;
+    REQUIRE(load_references(&loaded, NULL, &error));
+    for (size_t i = 0; i < loaded.count; i++) {
+        Result described = loaded.items[i];
+        REQUIRE(result_load(&loaded.items[i], described.label, &error));
+        result_free(&described);
+    }
     return &loaded;
 }
 
@@ -80,7 +88,7 @@ static void check_format(const Subject *subject, const Report *report, const For
     Text out = {0};
     format->write(&out, report, &terminal);
     const char *text = text_string(&out);
-    bool is_json = ends_with(format->extensions, ".json ");
+    bool is_json = format->extensions[0] && ends_with(format->extensions[0], ".json");
     check_characters(&out, terminal.ascii);
     REQUIRE(subject->spells_nan || (!has_word(text, "nan") && !has_word(text, "inf")));
     if (is_json && out.length > 0)
@@ -95,9 +103,9 @@ static void check_format(const Subject *subject, const Report *report, const For
 // Frees the report.
 static void check_formats(const Subject *subject, Report *report)
 {
-    for (const Format *format = formats; format->name; format++)
-        if (report->results || !(format->needs & HAS_RESULTS))
-            check_format(subject, report, format, (Terminal){120, false, false});
+    for (const Format *const *format = formats; *format; format++)
+        if (report->results || !((*format)->needs & HAS_RESULTS))
+            check_format(subject, report, *format, (Terminal){120, false, false});
     check_format(subject, report, format_named("text"), (Terminal){40, false, true});
     report_free(report);
 }

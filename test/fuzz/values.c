@@ -39,7 +39,7 @@ static bool run_size(const Text *input)
     if (parse_size(text_string(input), &number, &error))
         check_size(number);
     Sizes sizes = {0};
-    *error.message = '\0';
+    error.message = "";
     bool stored = store_sizes(&sizes, text_string(input), &error);
     REQUIRE(stored || *error.message);
     if (stored)

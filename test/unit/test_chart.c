@@ -1,7 +1,8 @@
 // Charts: their geometry and tables, and how the terminal and the page draw them.
-#include "report/chart.h"
-#include "report/markup.h"
-#include "report/plot.h"
+#include "chart/chart.h"
+#include "chart/plot.h"
+#include "document/markup.h"
+#include "report/render.h"
 
 #include <math.h>
 #include <setjmp.h>

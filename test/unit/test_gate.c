@@ -3,8 +3,8 @@
 
 #include "analysis/pool.h"
 #include "analysis/statistics.h"
-#include "base/file.h"
 #include "base/random.h"
+#include "os/files.h"
 
 #include <math.h>
 #include <setjmp.h>

@@ -1,5 +1,5 @@
 // Measurement ids, and the patterns that select them.
-#include "result/id.h"
+#include "result/match.h"
 
 #include <setjmp.h>
 

@@ -21,12 +21,12 @@ static void run_clock_rate(Work *work)
 
 enum { OPEN, EXPIRED, TIMEOUT_NS };
 
-static double plan_gate(Work *work)
+static double plan_block(Work *work)
 {
     return (double)work->arguments[TIMEOUT_NS];
 }
 
-static void watch_gate(Work *work, uint64_t now_ns)
+static void watch_block(Work *work, uint64_t now_ns)
 {
     if (work->waiting.triggered)
         return;
@@ -37,7 +37,7 @@ static void watch_gate(Work *work, uint64_t now_ns)
     work->due_ns = now_ns + (uint64_t)sim_settings()->host_read;
 }
 
-static void run_gate(Work *work)
+static void run_block(Work *work)
 {
     if (work->waiting.triggered)
         return;
@@ -49,7 +49,7 @@ static void run_gate(Work *work)
 const Twin timing_twins[] = {
     {"spin", {8}, plan_spin, NULL, NULL},
     {"clock_rate", {8, 8}, plan_clock_rate, run_clock_rate, NULL},
-    {"gate", {8, 8, 8}, plan_gate, run_gate, watch_gate},
+    {"block_stream", {8, 8, 8}, plan_block, run_block, watch_block},
     {"arguments_16", {16}, NULL, NULL, NULL},
     {"arguments_256", {256}, NULL, NULL, NULL},
     {"arguments_1024", {1024}, NULL, NULL, NULL},

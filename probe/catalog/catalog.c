@@ -1,5 +1,0 @@
-#include "catalog/probes.h"
-
-#define ADDRESS_OF(variable) &(variable),
-
-const Probe *const catalog[] = {PROBES(ADDRESS_OF) NULL};

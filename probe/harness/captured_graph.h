@@ -1,0 +1,19 @@
+// A graph made by capturing what a function queues in the device's stream.
+#ifndef CUPROBE_HARNESS_CAPTURED_GRAPH_H
+#define CUPROBE_HARNESS_CAPTURED_GRAPH_H
+
+#include "harness/trial.h"
+
+typedef struct {
+    CUgraph graph;
+    CUgraphExec executable;
+} CapturedGraph;
+
+bool graph_capture(CapturedGraph *captured, Trial *trial, void (*queue)(Trial *));
+// Captures and instantiates.
+bool graph_make(CapturedGraph *captured, Trial *trial, void (*queue)(Trial *));
+bool graph_replay(const CapturedGraph *captured, const Trial *trial);
+// Destroys what there is of it.
+void graph_free(CapturedGraph *captured, const Trial *trial);
+
+#endif

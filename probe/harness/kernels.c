@@ -1,0 +1,70 @@
+#include "harness/kernels.h"
+
+#include "cuda/registration.h"
+#include "harness/images.h"
+
+#include <stdlib.h>
+
+// A linked list, since callers and the runtime keep pointers into it.
+typedef struct LoadedKernel {
+    char *name;
+    Kernel kernel;
+    Registration registration;
+    struct LoadedKernel *next;
+} LoadedKernel;
+
+static bool is_in_core(const LoadedKernel *loaded)
+{
+    return same_text(loaded->name, "empty") || same_text(loaded->name, "mark");
+}
+
+static const char *image_of(const LoadedKernel *loaded)
+{
+    return image(is_in_core(loaded) ? IMAGE_CORE : IMAGE_KERNELS);
+}
+
+static bool load_function(Device *device, LoadedKernel *loaded)
+{
+    CUmodule *module = is_in_core(loaded) ? &device->core_module : &device->other_module;
+    return image_of(loaded) && (*module || DRIVER(cuModuleLoadData(module, image_of(loaded)))) &&
+           DRIVER(cuModuleGetFunction(&loaded->kernel.function, *module, loaded->name));
+}
+
+// Loading now keeps a lazy load from happening while a stream is blocked.
+static bool register_function(LoadedKernel *loaded)
+{
+    Registration *registration = &loaded->registration;
+    return (registration->handle ||
+            register_kernel(registration, image_of(loaded), loaded->name)) &&
+           load_registered_kernel(registration) &&
+           use_registered_kernel(registration, &loaded->kernel);
+}
+
+const Kernel *find_kernel(Device *device, const char *name, const Api *api)
+{
+    LoadedKernel *loaded = device->kernels;
+    while (loaded && !same_text(loaded->name, name))
+        loaded = loaded->next;
+    if (!loaded) {
+        loaded = allocate(1, sizeof *loaded);
+        *loaded = (LoadedKernel){.name = copy_string(name), .next = device->kernels};
+        device->kernels = loaded;
+    }
+    if (!loaded->kernel.function && !load_function(device, loaded))
+        return NULL;
+    if (api != &driver_api && !loaded->kernel.key && !register_function(loaded)) {
+        loaded->kernel.key = NULL;
+        return NULL;
+    }
+    return &loaded->kernel;
+}
+
+void forget_kernels(Device *device)
+{
+    while (device->kernels) {
+        LoadedKernel *loaded = device->kernels;
+        device->kernels = loaded->next;
+        free(loaded->name);
+        free(loaded);
+    }
+}

@@ -1,0 +1,132 @@
+#include "harness/launcher.h"
+
+#include "harness/signals.h"
+
+static bool launch_grid(const Launch *launch)
+{
+    return DRIVER(cuLaunchGrid(launch->kernel->function, (int)launch->grid, 1));
+}
+
+// The API of CUDA 3 keeps the block's shape and the arguments with the function.
+static bool prepare_grid(const Launcher *launcher, const void *arguments, unsigned bytes)
+{
+    CUfunction function = launcher->launch.kernel->function;
+    return HAS(driver, cuLaunchGrid) && HAS(driver, cuFuncSetBlockShape) &&
+           HAS(driver, cuParamSetv) && HAS(driver, cuParamSetSize) &&
+           DRIVER(cuFuncSetBlockShape(function, (int)launcher->launch.block, 1, 1)) &&
+           (!bytes || DRIVER(cuParamSetv(function, 0, (void *)arguments, bytes))) &&
+           DRIVER(cuParamSetSize(function, bytes));
+}
+
+static CUstream stream_of(const Trial *trial)
+{
+    const char *id = trial->id;
+    if (id_is(id, "stream", "per_thread"))
+        return CU_STREAM_PER_THREAD;
+    return id_is(id, "stream", "default") || id_is(id, "call", "grid") ? NULL
+                                                                       : trial->device->stream;
+}
+
+static LaunchCall call_of(const Trial *trial)
+{
+    if (id_is(trial->id, "call", "grid"))
+        return launch_grid;
+    if (id_is(trial->id, "call", "cooperative"))
+        return trial->api->launch_cooperative;
+    return id_is(trial->id, "call", "ex") ? trial->api->launch_ex : trial->api->launch;
+}
+
+bool launcher_set_up(Trial *trial)
+{
+    Device *device = trial->device;
+    static char argument_bytes[4096];
+    Launcher *launcher = trial->state;
+    const char *id = trial->id;
+    Phrase kernel = phrase("empty");
+    if (id_has(id, "args")) {
+        kernel = phrase("arguments_%s", id_get(id, "args").text);
+        launcher->arguments[0] = argument_bytes;
+    } else if (id_has(id, "work")) {
+        kernel = phrase("spin");
+        launcher->arguments[0] = &launcher->work_cycles;
+        if (!cycles_for(device, id_number(id, "work", 0), &launcher->work_cycles))
+            return false;
+    }
+    launcher->call = call_of(trial);
+    launcher->launch =
+        (Launch){find_kernel(device, kernel.text, trial->api), (unsigned)id_number(id, "grid", 1),
+                 (unsigned)id_number(id, "block", 1), stream_of(trial),
+                 launcher->arguments[0] ? launcher->arguments : NULL};
+    return launcher->launch.kernel &&
+           (!id_is(id, "call", "cooperative") || device_supports(device, "cooperative_launch"));
+}
+
+void launcher_refresh(const Launcher *launcher)
+{
+    if (launcher->call == launch_grid)
+        prepare_grid(launcher, NULL, 0);
+}
+
+bool launcher_make_mark(const Trial *trial, Launcher *launcher)
+{
+    Device *device = trial->device;
+    if (!signals_set_up(device))
+        return false;
+    launcher->mark.value = 1;
+    launcher->mark.target = &device->signals_on_device->marked;
+    launcher->arguments[0] = (void *)&launcher->mark.target;
+    launcher->arguments[1] = &launcher->mark.value;
+    launcher->launch.arguments = launcher->arguments;
+    launcher->launch.kernel = find_kernel(device, "mark", trial->api);
+    return launcher->launch.kernel &&
+           (launcher->call != launch_grid ||
+            prepare_grid(launcher, &launcher->mark,
+                         sizeof launcher->mark.target + sizeof launcher->mark.value));
+}
+
+bool launcher_verify(Trial *trial)
+{
+    Launcher marking = *(Launcher *)trial->state;
+    // Every thread writes over the bus, so a large grid would take long and prove no more.
+    marking.launch.grid = 1;
+    if (!launcher_make_mark(trial, &marking))
+        return false;
+    trial->device->signals->marked = 0;
+    launch_and_wait(trial, &marking);
+    return !fault() && (trial->device->signals->marked ||
+                        FAIL_CASE("a launch succeeded, but its kernel did not run"));
+}
+
+bool launch_named(Device *device, const char *kernel, unsigned grid, unsigned block,
+                  void **arguments)
+{
+    Launch launch = {find_kernel(device, kernel, &driver_api), grid, block, device->stream,
+                     arguments};
+    return launch.kernel && driver_api.launch(&launch);
+}
+
+unsigned blocks_for(uint64_t items)
+{
+    return (unsigned)MIN(items / 256 + 1, 4096);
+}
+
+bool cycles_for(Device *device, uint64_t ns, uint64_t *cycles)
+{
+
+    if (device->cycles_per_ns == 0 && ns > 0) {
+        if (!signals_set_up(device))
+            return false;
+        void *answer = (void *)device->signals_on_device->answers;
+        uint64_t duration_ns = MILLISECOND;
+        device->signals->answers[1] = 0;
+        if (!launch_named(device, "clock_rate", 1, 1, (void *[]){&answer, &duration_ns}) ||
+            !driver_api.wait(device->stream))
+            return false;
+        if (device->signals->answers[1] < duration_ns)
+            return FAIL_CASE("the kernel that measures the GPU's clock did not run");
+        device->cycles_per_ns =
+            (double)device->signals->answers[0] / (double)device->signals->answers[1];
+    }
+    *cycles = (uint64_t)((double)ns * device->cycles_per_ns);
+    return true;
+}

@@ -1,0 +1,53 @@
+// Launching for probes: the launch that an id describes, and proof that it runs.
+#ifndef CUPROBE_HARNESS_LAUNCHER_H
+#define CUPROBE_HARNESS_LAUNCHER_H
+
+#include "harness/kernels.h"
+#include "harness/trial.h"
+
+// By default an empty kernel without arguments, one block of one thread, in the device's stream.
+// An id changes that with args, work, block, grid, stream and call.
+typedef struct {
+    LaunchCall call;
+    Launch launch;
+    uint64_t work_cycles;
+    struct {
+        volatile uint32_t *target;
+        uint32_t value;
+    } mark; // the arguments of the kernel of that name
+    void *arguments[2];
+} Launcher;
+
+// For a probe whose state starts with a Launcher.
+bool launcher_set_up(Trial *trial);
+// Launches a kernel that writes, in the same way, and looks for what it wrote.
+bool launcher_verify(Trial *trial);
+
+// Call it before a sample. Any other launch of the kernel resets cuLaunchGrid's block and
+// arguments.
+void launcher_refresh(const Launcher *launcher);
+
+static inline void launch(const Launcher *launcher)
+{
+    launcher->call(&launcher->launch);
+}
+
+static inline void launch_and_wait(const Trial *trial, const Launcher *launcher)
+{
+    launch(launcher);
+    trial->api->wait(launcher->launch.stream);
+}
+
+// The same launch of the kernel that sets the word `marked` of the signals.
+bool launcher_make_mark(const Trial *trial, Launcher *launcher);
+
+// A kernel of kernels/, through the driver, in the device's stream.
+bool launch_named(Device *device, const char *kernel, unsigned grid, unsigned block,
+                  void **arguments);
+// Of 256 threads, for a kernel that strides over `items`.
+unsigned blocks_for(uint64_t items);
+
+// The GPU's cycles in so long, at the clock rate measured once for this device.
+bool cycles_for(Device *device, uint64_t ns, uint64_t *cycles);
+
+#endif

@@ -1,0 +1,209 @@
+// Getting memory and handles, and giving them back.
+#include "probes/probes.h"
+
+#include "harness/buffers.h"
+
+typedef struct {
+    size_t bytes;
+    void *pages; // to register
+    CUmemoryPool pool;
+    uint64_t threshold;
+} Request;
+
+// The driver serves small requests from a block that it keeps while anything in it is in use. One
+// small allocation stays alive, as in any real program, so that no other probe decides whether.
+static bool set_up_request(Trial *trial, MemoryKind kind)
+{
+    Request *request = trial->state;
+    request->bytes = id_number(trial->id, "bytes", 0);
+    return shared_buffer(trial->device, kind, 1) && make_room(trial->device, kind, request->bytes);
+}
+
+static void finish_timing(Trial *trial)
+{
+    timer_split(trial, "free");
+    timer_stop(trial);
+}
+
+static bool set_up_device(Trial *trial)
+{
+    return set_up_request(trial, MEMORY_DEVICE);
+}
+
+static void sample_device(Trial *trial)
+{
+    const Request *request = trial->state;
+    void *memory = NULL;
+    timer_start(trial);
+    bool allocated = trial->api->allocate_device(&memory, request->bytes);
+    timer_split(trial, "allocate");
+    if (allocated)
+        trial->api->free_device(memory);
+    finish_timing(trial);
+}
+
+const Probe alloc_device = {
+    .name = "alloc.device",
+    .question = "What does device memory cost to allocate and free?",
+    .timed = "cuMemAlloc and cuMemFree, or cudaMalloc and cudaFree; the parts are `allocate` and "
+             "`free`, here and in all of alloc.",
+    .cases = BOTH_APIS "/bytes={4096,1048576,16777216,268435456}",
+    .rounds = 12,
+    .repeats = 3,
+    .budget_ns = 4 * MILLISECOND,
+    .state_bytes = sizeof(Request),
+    .set_up = set_up_device,
+    .sample = sample_device,
+};
+
+static bool set_up_pinned(Trial *trial)
+{
+    return set_up_request(trial, MEMORY_PINNED);
+}
+
+static void sample_pinned(Trial *trial)
+{
+    const Request *request = trial->state;
+    void *memory = NULL;
+    timer_start(trial);
+    bool allocated = trial->api->allocate_pinned(&memory, request->bytes, 0);
+    timer_split(trial, "allocate");
+    if (allocated)
+        trial->api->free_pinned(memory);
+    finish_timing(trial);
+}
+
+const Probe alloc_pinned = {
+    .name = "alloc.pinned",
+    .question = "What does pinned host memory cost to allocate and free?",
+    .timed = "cuMemHostAlloc and cuMemFreeHost, or cudaHostAlloc and cudaFreeHost.",
+    .cases = BOTH_APIS "/bytes={4096,1048576,16777216}",
+    .rounds = 12,
+    .repeats = 3,
+    .budget_ns = 4 * MILLISECOND,
+    .state_bytes = sizeof(Request),
+    .set_up = set_up_pinned,
+    .sample = sample_pinned,
+};
+
+static bool set_up_registered(Trial *trial)
+{
+    Request *request = trial->state;
+    const Buffer *buffer =
+        device_supports(trial->device, "registered_memory") && set_up_pinned(trial)
+            ? shared_buffer(trial->device, MEMORY_PAGEABLE, request->bytes)
+            : NULL;
+    request->pages = buffer ? buffer->host : NULL;
+    return buffer != NULL;
+}
+
+static void sample_registered(Trial *trial)
+{
+    const Request *request = trial->state;
+    timer_start(trial);
+    bool registered = trial->api->register_host(request->pages, request->bytes, 0);
+    timer_split(trial, "allocate");
+    if (registered)
+        trial->api->unregister_host(request->pages);
+    finish_timing(trial);
+}
+
+const Probe alloc_registered = {
+    .name = "alloc.registered",
+    .question = "What does it cost to pin memory that the program already has?",
+    .timed = "Registering and unregistering pages that have been written.",
+    .cases = BOTH_APIS "/bytes={4096,1048576,16777216}",
+    .rounds = 12,
+    .repeats = 3,
+    .budget_ns = 4 * MILLISECOND,
+    .state_bytes = sizeof(Request),
+    .set_up = set_up_registered,
+    .sample = sample_registered,
+};
+
+static bool set_up_pool(Trial *trial)
+{
+    Request *request = trial->state;
+    request->threshold = id_is(trial->id, "threshold", "max") ? UINT64_MAX : 0;
+    return device_supports(trial->device, "memory_pools") && set_up_device(trial) &&
+           DRIVER(cuDeviceGetDefaultMemPool(&request->pool, trial->device->handle));
+}
+
+// The wait is where a pool gives back what it holds above its threshold.
+static void sample_pool(Trial *trial)
+{
+    Device *device = trial->device;
+    Request *request = trial->state;
+    void *memory = NULL;
+    DRIVER(cuMemPoolSetAttribute(request->pool, CU_MEMPOOL_ATTR_RELEASE_THRESHOLD,
+                                 &request->threshold));
+    timer_start(trial);
+    bool allocated = trial->api->allocate_pooled(&memory, request->bytes, device->stream);
+    timer_split(trial, "allocate");
+    if (allocated)
+        trial->api->free_pooled(memory, device->stream);
+    trial->api->wait(device->stream);
+    finish_timing(trial);
+}
+
+static void tear_down_pool(Trial *trial)
+{
+    const Request *request = trial->state;
+    if (request->pool)
+        DRIVER(cuMemPoolTrimTo(request->pool, 0));
+}
+
+const Probe alloc_pool = {
+    .name = "alloc.pool",
+    .question = "What does stream-ordered allocation cost, and does its threshold matter?",
+    .timed = "An asynchronous allocation, its free and a wait for the stream, with the default "
+             "pool's release threshold at 0, as it comes, or at its maximum.",
+    .cases = BOTH_APIS "/bytes={4096,1048576,16777216,268435456}/threshold={0,max}",
+    .rounds = 6,
+    .repeats = 2,
+    .state_bytes = sizeof(Request),
+    .set_up = set_up_pool,
+    .sample = sample_pool,
+    .tear_down = tear_down_pool,
+};
+
+static void sample_stream(Trial *trial)
+{
+    CUstream stream = NULL;
+    timer_start(trial);
+    bool created = trial->api->create_stream(&stream);
+    timer_split(trial, "allocate");
+    if (created)
+        trial->api->destroy_stream(stream);
+    finish_timing(trial);
+}
+
+const Probe alloc_stream = {
+    .name = "alloc.stream",
+    .question = "What does a stream cost to create and destroy?",
+    .timed = "Creating and destroying a non-blocking stream, again and again.",
+    .cases = BOTH_APIS,
+    .repeats = 8,
+    .sample = sample_stream,
+};
+
+static void sample_event(Trial *trial)
+{
+    CUevent events[32] = {0};
+    trial->batch = COUNT_OF(events);
+    timer_start(trial);
+    for (int i = 0; i < trial->batch; i++)
+        trial->api->create_event(&events[i], 0);
+    timer_split(trial, "allocate");
+    for (int i = 0; i < trial->batch && events[i]; i++)
+        trial->api->destroy_event(events[i]);
+    finish_timing(trial);
+}
+
+const Probe alloc_event = {
+    .name = "alloc.event",
+    .question = "What does an event cost to create and destroy?",
+    .timed = "Creating 32 events and destroying them, divided by 32.",
+    .cases = BOTH_APIS,
+    .sample = sample_event,
+};

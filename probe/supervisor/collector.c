@@ -1,0 +1,185 @@
+#include "supervisor/collector.h"
+
+#include "analysis/statistics.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+typedef struct {
+    Status closed; // STATUS_OK while workers should still run it
+    char *reason;
+    size_t skips;
+    Strings parts; // the ids of its further outputs
+    Numbers singles;
+    LIST(Numbers) series; // for each place, its time in each worker
+} CaseTotals;
+
+// `raw` has a measurement for each case, at the position of its totals, and then for each part.
+struct Collector {
+    Result raw;
+    CaseTotals *totals;
+    size_t count;
+};
+
+Collector *collector_start(const Strings *cases)
+{
+    Collector *collector = allocate(1, sizeof *collector);
+    result_init(&collector->raw);
+    for (size_t i = 0; i < cases->count; i++)
+        result_add(&collector->raw, cases->items[i]);
+    collector->totals = allocate(cases->count, sizeof *collector->totals);
+    collector->count = cases->count;
+    return collector;
+}
+
+static CaseTotals *totals_of(const Collector *collector, const char *id)
+{
+    const Measurement *measurement = result_find(&collector->raw, id);
+    size_t position =
+        measurement ? (size_t)(measurement - collector->raw.measurements.items) : SIZE_MAX;
+    return position < collector->count ? &collector->totals[position] : NULL;
+}
+
+static void put(Numbers *processes, double value, ProcessIndex process)
+{
+    while (processes->count < process.count)
+        numbers_add(processes, NAN);
+    processes->items[process.index] = round_figure(value);
+}
+
+void collector_add_time(Collector *collector, const char *id, double ns, ProcessIndex process)
+{
+    put(&result_find(&collector->raw, id)->processes, ns, process);
+}
+
+static void add_output(Collector *collector, const char *case_id, const json_t *output,
+                       ProcessIndex process)
+{
+    Phrase id = id_with(case_id, "part", fact_text(output, "part"));
+    Measurement *measurement = result_find(&collector->raw, id.text);
+    if (!measurement) {
+        measurement = result_add(&collector->raw, id.text);
+        strings_add(&totals_of(collector, case_id)->parts, id.text);
+    }
+    measurement->unit = (Unit)fact_count(output, "unit");
+    put(&measurement->processes, fact_number(output, "value"), process);
+}
+
+static void keep_reason(CaseTotals *totals, const char *reason)
+{
+    free(totals->reason);
+    totals->reason = copy_string(reason);
+}
+
+void collector_close(Collector *collector, const char *id, Status status, const char *reason)
+{
+    CaseTotals *totals = totals_of(collector, id);
+    if (totals->closed != STATUS_FAILED) {
+        totals->closed = status;
+        keep_reason(totals, reason);
+    }
+}
+
+bool collector_is_open(const Collector *collector, const char *id)
+{
+    return totals_of(collector, id)->closed == STATUS_OK;
+}
+
+void collector_add_case(Collector *collector, const json_t *message, ProcessIndex process)
+{
+    const char *id = fact_text_or(message, "id", "");
+    CaseTotals *totals = totals_of(collector, id);
+    Status status = (Status)fact_count(message, "status");
+    if (!totals)
+        return;
+    if (status == STATUS_FAILED)
+        collector_close(collector, id, status, fact_text(message, "reason"));
+    if (status == STATUS_SKIPPED && totals->skips++ == 0)
+        keep_reason(totals, fact_text(message, "reason"));
+    const json_t *outputs = fact(message, "outputs");
+    for (size_t i = 0; i < json_array_size(outputs); i++)
+        add_output(collector, id, json_array_get(outputs, i), process);
+    numbers_from_json(&totals->singles, fact(message, "singles"));
+    const json_t *series = fact(message, "series");
+    for (size_t i = 0; i < json_array_size(series); i++) {
+        if (i == totals->series.count)
+            (void)LIST_ADD(&totals->series);
+        numbers_add(&totals->series.items[i], json_number_value(json_array_get(series, i)));
+    }
+}
+
+void collector_add_difference(Collector *collector, const json_t *message, ProcessIndex process)
+{
+    const char *of = fact_text_or(message, "of", "");
+    const char *against = fact_text_or(message, "against", "");
+    Difference *difference = result_find_difference(&collector->raw, of, against);
+    if (!difference)
+        difference = result_add_difference(&collector->raw, of, against);
+    put(&difference->processes, fact_number(message, "value"), process);
+}
+
+// One worker's skip, after a time-out say, does not void what most of them measured.
+static Status final_status(const CaseTotals *totals, const Measurement *own)
+{
+    if (totals->closed != STATUS_OK)
+        return totals->closed;
+    return count_known(&own->processes) > totals->skips ? STATUS_OK : STATUS_SKIPPED;
+}
+
+static Measurement *publish(Result *result, const Measurement *raw, Status status,
+                            const char *reason)
+{
+    Measurement *measurement = result_add_copy(result, raw);
+    measurement->status = status;
+    if (status == STATUS_OK)
+        measurement->figure = estimate_figure(&measurement->processes, measurement->unit);
+    else
+        measurement->reason = copy_string(reason);
+    return measurement;
+}
+
+static void publish_case(Result *result, const Collector *collector, size_t position,
+                         const char *unreached)
+{
+    const CaseTotals *totals = &collector->totals[position];
+    const Measurement *raw = &collector->raw.measurements.items[position];
+    Status status = final_status(totals, raw);
+    const char *reason = totals->reason ? totals->reason : unreached;
+    Measurement *own = publish(result, raw, status, reason);
+    if (status == STATUS_OK)
+        estimate_quantiles(&totals->singles, own->quantiles);
+    for (size_t i = 0; i < totals->series.count && status == STATUS_OK; i++)
+        numbers_add(&own->series, round_figure(median_of(&totals->series.items[i])));
+    for (size_t i = 0; i < totals->parts.count; i++)
+        publish(result, result_find(&collector->raw, totals->parts.items[i]), status, reason);
+}
+
+static void totals_free(CaseTotals *totals)
+{
+    for (size_t i = 0; i < totals->series.count; i++)
+        free(totals->series.items[i].items);
+    free(totals->series.items);
+    free(totals->singles.items);
+    free(totals->reason);
+    strings_free(&totals->parts);
+}
+
+void collector_finish(Collector *collector, Result *result, const char *unreached)
+{
+    for (size_t i = 0; i < collector->count; i++) {
+        publish_case(result, collector, i, unreached);
+        totals_free(&collector->totals[i]);
+    }
+    for (size_t i = 0; i < collector->raw.differences.count; i++) {
+        const Difference *raw = &collector->raw.differences.items[i];
+        if (result_ok(result, raw->of) && result_ok(result, raw->against) &&
+            count_known(&raw->processes) > 0) {
+            Difference *difference = result_add_difference(result, raw->of, raw->against);
+            numbers_add_all(&difference->processes, &raw->processes);
+            difference->figure = estimate_difference(&raw->processes);
+        }
+    }
+    result_free(&collector->raw);
+    free(collector->totals);
+    free(collector);
+}

@@ -1,0 +1,246 @@
+#include "supervisor/supervision.h"
+
+#include "catalog/catalog.h"
+#include "supervisor/host.h"
+
+#include <stdlib.h>
+#include <time.h>
+
+// With persistence mode off a start takes seconds, and discovery compiles too.
+enum { START_TIMEOUTS = 3, LOCK_TIMEOUTS = 20 };
+
+json_t *make_job(Supervision *run, const Strings *cases)
+{
+    const RunSettings *settings = run->settings;
+    json_t *job =
+        json_pack("{so so sI sb}", "folder", json_text(os_scratch_path(run->scratch)), "cases",
+                  json_texts(cases), "seed", (json_int_t)settings->seed + run->workers_started,
+                  "sizes_asked", settings->sizes_asked);
+    if (settings->module_path)
+        fact_set(job, "module",
+                 json_pack("{so so sO?}", "path", json_text(settings->module_path), "options",
+                           json_texts(&settings->module_options), "first_kernel",
+                           fact(run->discovered, "first_kernel")));
+    return job;
+}
+
+WorkerEnd supervise_worker(Supervision *run, WorkerProcess *process, Error *error)
+{
+    process->folder = os_scratch_path(run->scratch);
+    char *cache = format_string("%s/cache-%u", process->folder, run->workers_started++);
+    fact_set(process->job, "variables.CUDA_CACHE_PATH", json_text(cache));
+    free(cache);
+
+    process->start_timeout_ns = START_TIMEOUTS * run->settings->timeout_ns;
+    bool is_discovery = !fact(process->job, "environment");
+    process->timeout_ns = is_discovery ? process->start_timeout_ns : run->settings->timeout_ns;
+    return run_worker(process, error);
+}
+
+static void listen_to_discovery(WorkerProcess *process, const char *event, const json_t *message)
+{
+    Supervision *run = process->listener;
+    progress_draw(&run->progress, "Finding the GPU and compiling the kernels");
+    if (same_text(event, "case"))
+        collector_add_case(run->collector, message, (ProcessIndex){0, 1});
+    if (same_text(event, "trying") || same_text(event, "discovered"))
+        run->tried = phrase("%s", fact_text_or(message, "library", ""));
+    if (same_text(event, "discovered")) {
+        json_decref(run->discovered);
+        run->discovered = json_deep_copy(message);
+    }
+}
+
+static WorkerEnd supervise_discovery(Supervision *run, json_t *job, Error *error)
+{
+
+    WorkerProcess process = {.job = job, .listen = listen_to_discovery, .listener = run};
+    *run->tried.text = '\0';
+    WorkerEnd end = supervise_worker(run, &process, error);
+    progress_erase();
+    if (run->settings->verbose)
+        fprintf(stderr, "discovery: %s\n",
+                format_time((double)(process.reaped_ns - process.spawned_ns)).text);
+
+    return end;
+}
+
+static bool discover(Supervision *run, Error *error)
+{
+    json_t *job = make_job(run, run->cases);
+    fact_set(job, "host_environment", describe_host_environment());
+    fact_set(job, "libraries", json_texts(&run->settings->libraries));
+    fact_set(job, "libraries_only", json_boolean(run->settings->libraries_only));
+    fact_set(job, "device", json_text(run->settings->device));
+    fact_set(job, "info_only", json_boolean(run->cases->count == 0));
+    fact_set(job, "locked", json_boolean(run->lock));
+    WorkerEnd end = supervise_discovery(run, job, error);
+    while (end == WORKER_LOST && *run->tried.text) {
+        fact_set(job, phrase("lost_in.%s", run->tried.text).text, json_text(error->message));
+        end = supervise_discovery(run, job, error);
+    }
+    json_decref(job);
+    if (end == WORKER_INTERRUPTED)
+        return FAIL(error, "interrupted before anything was measured.");
+    return end == WORKER_DONE ||
+           FAIL(error, "while finding the GPU and compiling the kernels, %s.", error->message);
+}
+
+static bool lock_gpu(Supervision *run, const char *uuid, Error *error)
+{
+    const uint64_t pause_ns = 100 * MILLISECOND;
+    uint64_t start_ns = os_deadline_clock_ns();
+    bool busy = false;
+    run->lock = os_lock_try(uuid, &busy);
+    if (busy)
+        fputs("cuprobe: waiting for another cuprobe on this GPU.\n", stderr);
+    while (busy && !os_interrupted() &&
+           os_deadline_clock_ns() - start_ns < LOCK_TIMEOUTS * run->settings->timeout_ns) {
+        os_idle_ns(pause_ns);
+        run->lock = os_lock_try(uuid, &busy);
+    }
+    return !busy || FAIL(error, "another cuprobe is still using this GPU.");
+}
+
+static bool discover_and_lock(Supervision *run, Error *error)
+{
+    if (!discover(run, error))
+        return false;
+    if (fact(run->discovered, "busy"))
+        return lock_gpu(run, fact_text(run->discovered, "busy"), error) && discover(run, error);
+    const char *uuid = fact_text(run->discovered, "environment.gpu.uuid");
+    return !uuid || lock_gpu(run, uuid, error);
+}
+
+// The reason why a case cannot run; NULL if it can.
+static const char *obstacle_to(const Supervision *run, const char *id, const char **short_reason)
+{
+    unsigned needs = catalog_needs(id);
+    const struct {
+        bool needed;
+        const char *problem, *reason;
+    } obstacles[] = {
+        {!(needs & NEEDS_NO_GPU), "problems.driver", "there is no usable GPU"},
+        {takes_nvrtc(needs), "problems.nvrtc", "there is no usable NVRTC"},
+        {needs & NEEDS_RUNTIME, "problems.runtime", "there is no usable CUDA runtime"},
+    };
+    for (size_t i = 0; i < COUNT_OF(obstacles); i++) {
+        *short_reason = obstacles[i].reason;
+        if (obstacles[i].needed && fact(run->discovered, obstacles[i].problem))
+            return fact_text(run->discovered, obstacles[i].problem);
+    }
+    return NULL;
+}
+
+// Closes the cases that cannot run with what discovery found.
+static ExitStatus apply_discovery(Supervision *run, Error *error)
+{
+    const char *misuse = fact_text_or(run->discovered, "problems.device",
+                                      fact_text(run->discovered, "problems.module"));
+    if (misuse)
+        return error_set(error, "%s", misuse), EXIT_USAGE;
+    size_t open = 0;
+    for (size_t i = 0; i < run->cases->count; i++) {
+        const char *reason = NULL;
+        const char *problem = obstacle_to(run, run->cases->items[i], &reason);
+        if (problem) {
+            collector_close(run->collector, run->cases->items[i], STATUS_SKIPPED, reason);
+            result_add_problem(run->result, problem);
+        }
+        open += !problem;
+    }
+    if (fact(run->discovered, "problems.nvml"))
+        result_add_problem(run->result, fact_text(run->discovered, "problems.nvml"));
+    const char *no_gpu = fact_text(run->discovered, "problems.driver");
+    if (no_gpu && (run->settings->gpu_required ||
+                   (open == 0 && strings_contain(&run->result->problems, no_gpu))))
+        return error_set(error, "%s", no_gpu), EXIT_UNAVAILABLE;
+    return EXIT_DONE;
+}
+
+static void note_failures(Result *result)
+{
+    Strings reasons = {0};
+    for (size_t i = 0; i < result->measurements.count; i++) {
+        const Measurement *measurement = &result->measurements.items[i];
+        if (measurement->status != STATUS_FAILED || strings_contain(&reasons, measurement->reason))
+            continue;
+        strings_add(&reasons, measurement->reason);
+        char *problem = format_string("%s failed: %s.", measurement->id, measurement->reason);
+        result_add_problem(result, problem);
+        free(problem);
+    }
+    strings_free(&reasons);
+}
+
+static void stamp(Result *result, const RunSettings *settings)
+{
+    char created[32];
+    time_t now = time(NULL);
+    strftime(created, sizeof created, "%Y-%m-%dT%H:%M:%SZ", gmtime(&now));
+    result->created = copy_string(created);
+    result->tool_version = copy_string(CUPROBE_VERSION);
+    fact_set(result->settings, "processes", json_integer((json_int_t)settings->processes));
+    fact_set(result->settings, "quick", json_boolean(settings->quick));
+    fact_set(result->settings, "seed", json_integer((json_int_t)settings->seed));
+    fact_set(result->settings, "sizes_asked", json_boolean(settings->sizes_asked));
+}
+
+static ExitStatus supervise(Supervision *run, Error *error)
+{
+    run->scratch = os_scratch_create(error);
+    if (!run->scratch)
+        return EXIT_USAGE;
+    if (!discover_and_lock(run, error)) {
+        result_add_problem(run->result, error->message);
+        json_decref(run->result->environment);
+        run->result->environment = describe_host_environment();
+        return EXIT_DONE;
+    }
+    json_decref(run->result->environment);
+    run->result->environment = json_incref(fact(run->discovered, "environment"));
+    ExitStatus status = apply_discovery(run, error);
+    if (status == EXIT_DONE && run_groups(run) == WORKER_INTERRUPTED)
+        result_add_problem(run->result,
+                           "interrupted; the figures are of the processes that finished.");
+    return status;
+}
+
+static void end_supervision(Supervision *run)
+{
+    if (run->lock)
+        os_lock_release(run->lock);
+    if (run->scratch)
+        os_scratch_remove(run->scratch);
+    free(run->progress.groups.items);
+    json_decref(run->discovered);
+}
+
+ExitStatus measure(const RunSettings *settings, const Strings *cases, Result *result, Error *error)
+{
+    os_catch_interrupts();
+    result_init(result);
+    stamp(result, settings);
+    Supervision run = {settings, cases, result, .collector = collector_start(cases)};
+    ExitStatus status = supervise(&run, error);
+    collector_finish(run.collector, result, "the run ended before it was measured");
+    end_supervision(&run);
+    if (status != EXIT_DONE) {
+        result_free(result);
+        return status;
+    }
+    error->message = "";
+    note_failures(result);
+    return os_interrupted() ? EXIT_INTERRUPTED : result->complete ? EXIT_DONE : EXIT_INCOMPLETE;
+}
+
+json_t *discover_machine(const RunSettings *settings, Error *error)
+{
+    os_catch_interrupts();
+    Supervision run = {settings, &(Strings){0}, .scratch = os_scratch_create(error)};
+    json_t *discovered = run.scratch && discover(&run, error) ? json_incref(run.discovered) : NULL;
+    end_supervision(&run);
+    if (discovered)
+        error->message = "";
+    return discovered;
+}

@@ -1,0 +1,31 @@
+// Runs a plan in worker processes, one at a time, and makes a result. Loads no CUDA library.
+#ifndef CUPROBE_SUPERVISOR_SUPERVISOR_H
+#define CUPROBE_SUPERVISOR_SUPERVISOR_H
+
+#include "base/status.h"
+#include "result/result.h"
+
+typedef struct {
+    Strings libraries;
+    bool libraries_only;
+    const char *device; // an index or a UUID; NULL for the first
+    uint64_t processes;
+    uint64_t timeout_ns;
+    uint64_t seed;
+    bool quick;
+    bool verbose;
+    bool sizes_asked;
+    bool gpu_required; // even if some cases could do without
+    const char *module_path;
+    Strings module_options;
+} RunSettings;
+
+// With EXIT_USAGE or EXIT_UNAVAILABLE there is an error, and the result is empty. Otherwise the
+// result holds what was measured, and its problems say what was not.
+ExitStatus measure(const RunSettings *settings, const Strings *cases, Result *result, Error *error);
+
+// What discovery finds: environment, gpus, searched and problems. NULL, with an error, if it
+// crashes.
+json_t *discover_machine(const RunSettings *settings, Error *error);
+
+#endif
