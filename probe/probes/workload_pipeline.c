@@ -205,7 +205,7 @@ static void sample_pipeline(Trial *trial)
     const Pipeline *pipeline = trial->state;
     // Larger cases have had the caches since, which would swamp a small one's time.
     if (pipeline->count <= 65536)
-        pipeline->way->run(&(Trial){.batch = 1}, pipeline->count);
+        pipeline->way->run(&(Trial){.device = trial->device, .batch = 1}, pipeline->count);
     timer_start(trial);
     pipeline->way->run(trial, pipeline->count);
     timer_stop(trial);
