@@ -84,10 +84,13 @@ static bool threads(Finding *finding)
         Phrase id = phrase("launch.threads/api=driver/threads=%d", count);
         double speedup =
             cite(finding, "launch.threads/api=driver/threads=1") / cite(finding, id.text);
-        if (!isnan(speedup))
+        if (!isnan(speedup)) {
+            finding->lacks_figures = false;
+
             return speedup < 0.6 * count &&
                    say(finding, "%d threads launch only %s as many kernels as one.", count,
                        format_quantity(speedup, UNIT_RATIO).text);
+        }
     }
     return false;
 }

@@ -22,7 +22,7 @@ static bool make_image(const char *name, char *source, Target target, Error *err
 
 bool prepare_kernels(const Strings *cases, unsigned needs, Target target, Error *error)
 {
-    bool prepared = !(needs & NEEDS_CORE) || make_image(IMAGE_CORE, core_source(), target, error);
+    bool prepared = !takes_nvrtc(needs) || make_image(IMAGE_CORE, core_source(), target, error);
     if (prepared && (needs & NEEDS_KERNELS) == NEEDS_KERNELS)
         prepared = make_image(IMAGE_KERNELS, kernels_source(), target, error);
     for (size_t i = 0; i < cases->count && prepared; i++) {

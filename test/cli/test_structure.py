@@ -76,7 +76,8 @@ def known(cuprobe):
 
 
 def exists(literal, known):
-    name, wanted = split(re.sub(r"%[a-z.0-9]*[dsuf]", "*", literal))
+    name, wanted = split(re.sub(r"(%[a-z.0-9]*[dsuf])+", "*", literal))
+    name = name if "." in name or "*" in name else "*" if name == "overview" else f"{name}.*"
     wanted = [(key, value) for key, value in wanted if key not in CHOSEN_KEYS]
     return any(
         fnmatchcase(own_name, name)
@@ -90,7 +91,7 @@ def written_ids(known):
     whole = rf'"((?:{families})\.\w+(?:/[^" ]*)?|[\w.%*]+(?:/\w+=[^" /]+)+/?)"'
     for folder, path in sources():
         text = "" if folder == "probes" else re.sub(r"#include.*|//.*", "", path.read_text())
-        yield from ((path.name, id_) for id_ in re.findall(whole, text))
+        yield from ((path.name, id_) for id_ in re.findall(whole, text) if "{" not in id_)
         for key, value in re.findall(r'id_(?:is|with)\([^(),]+, "(\w+)", "(\w+)"\)', text):
             yield path.name, f"*/{key}={value}"
 
