@@ -1,1 +1,3 @@
-extern "C" __global__ void own() {}
+extern "C" __global__ void own()
+{
+}
