@@ -15,6 +15,7 @@ EMULATOR = shlex.split(os.environ.get("CUPROBE_EMULATOR", ""))
 SIMULATED = BUILD / "test/sim"
 WINDOWS = (BUILD / "cuprobe.exe").exists()
 SANITIZED = bool(os.environ.get("CUPROBE_SANITIZED"))
+WINE_OVERRIDES = os.environ.get("WINEDLLOVERRIDES", "")
 SUFFIX = ".exe" if WINDOWS else ""
 
 posix_only = pytest.mark.skipif(WINDOWS, reason="needs POSIX processes or files")
@@ -58,6 +59,9 @@ class Cuprobe:
         # Wine keeps its own state under HOME.
         if not WINDOWS:
             own |= {"HOME": self.home, "TMPDIR": self.temporary}
+        # The scout asks gdi32 for one fact, and wine starts a desktop only to have no answer.
+        if WINDOWS and EMULATOR:
+            own["WINEDLLOVERRIDES"] = f"{WINE_OVERRIDES};gdi32=d"
         return kept | {name: str(value) for name, value in (own | (env or {})).items()}
 
     def start(self, *arguments, sim="", env=None, real_time=False, libraries=SIMULATED, **popen):

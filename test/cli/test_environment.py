@@ -6,7 +6,7 @@ import socket
 from pathlib import Path
 
 import pytest
-from harness import SIMULATED, WINDOWS, medians, posix_only
+from harness import SIMULATED, WINDOWS, WINE_OVERRIDES, medians, posix_only
 
 ISSUE = "launch.issue/api=driver/"
 CUDA_LIBRARY = re.compile("libcuda|libnvrtc|libnvidia")
@@ -36,6 +36,12 @@ def test_nothing_starts_the_driver_before_cuinit_is_timed(cuprobe, version):
     for calls in first_calls(cuprobe).values():
         assert "nvrtcCompileProgram" in calls
         assert not [name for name in calls[: calls.index("cuInit")] if name.startswith("nv")]
+
+
+def test_a_gpu_that_the_system_does_not_know_has_unknown_scheduling(cuprobe):
+    """Under wine, this is the run that may load gdi32."""
+    environment = environment_of(cuprobe, env={"WINEDLLOVERRIDES": WINE_OVERRIDES})
+    assert environment["gpu"]["hardware_scheduling"] is None
 
 
 def test_a_compile_does_not_start_the_driver(cuprobe):
