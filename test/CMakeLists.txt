@@ -35,7 +35,10 @@ endfunction()
 function(add_cli_tests python)
   find_python_with("pytest, jsonschema, xdist" parallel_python)
   if(parallel_python STREQUAL python)
-    set(parallel --numprocesses auto --maxprocesses 8)
+    # Two for each core, because tests wait: for planted hangs to time out, and for wine's server.
+    cmake_host_system_information(RESULT cores QUERY NUMBER_OF_LOGICAL_CORES)
+    math(EXPR workers "2 * ${cores}")
+    set(parallel --numprocesses ${workers} --maxprocesses 8)
   endif()
   string(REPLACE ";" " " emulator "${CMAKE_CROSSCOMPILING_EMULATOR}")
   set(environment CUPROBE_BUILD=${PROJECT_BINARY_DIR} CUPROBE_EMULATOR=${emulator}
@@ -45,7 +48,8 @@ function(add_cli_tests python)
   endif()
   add_test(NAME cli WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
            COMMAND ${python} -m pytest -q -ra -p no:cacheprovider ${parallel} test/cli)
-  set_tests_properties(cli PROPERTIES ENVIRONMENT "${environment}" TIMEOUT 1800)
+  # The cost starts it first, so that the unit tests run beside it.
+  set_tests_properties(cli PROPERTIES ENVIRONMENT "${environment}" TIMEOUT 1800 COST 1000)
 endfunction()
 
 # A plain build leaves out what it cannot run; the scripts insist on every test.
