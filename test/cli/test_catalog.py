@@ -11,8 +11,10 @@ from released import load_interface
 
 IDS = Path(__file__).with_name("ids.txt")
 # One size in place of the sweeps, and too little memory for other large cases.
-EVERY_PROBE = ["all", "--bytes", "4k"]
+ONE_SIZE = ["--bytes", "4k"]
 SMALL = "memory=40M"
+# Its large sizes take longer than all other probes together. This size has each of its ways.
+SHORT_PIPELINE = "workload.pipeline/elements=1024"
 
 
 def listed_ids(cuprobe, *patterns):
@@ -40,9 +42,11 @@ def lost_parts(result):
     return [id_ for id_ in released if id_ not in found and re.sub(r"/part=\w+", "", id_) in found]
 
 
-def run_every_probe(cuprobe, sim="", **options):
-    result = cuprobe.measure(*EVERY_PROBE, processes=1, sim=f"{SMALL},{sim}", **options)
-    assert set(map(probe_of, by_id(result))) == set(map(probe_of, listed_ids(cuprobe)))
+def run_every_probe(cuprobe, sim="", pipeline=SHORT_PIPELINE, **options):
+    probes = set(map(probe_of, listed_ids(cuprobe)))
+    patterns = [*sorted(probes - {probe_of(pipeline)}), pipeline]
+    result = cuprobe.measure(*patterns, *ONE_SIZE, processes=1, sim=f"{SMALL},{sim}", **options)
+    assert set(map(probe_of, by_id(result))) == probes
     skipped = assert_sound(result)
     assert not {"launch.roundtrip/api=driver", "module.load"} & set(skipped)
     return skipped
@@ -100,7 +104,8 @@ def test_nothing_hangs_on_one_cpu(cuprobe):
 
 def test_what_an_old_and_plain_machine_lacks_is_skipped(cuprobe):
     plain = "pools=0,cooperative=0,registering=0,exclusive=1,integrated=1"
-    skipped = run_every_probe(cuprobe, plain, libraries=SIMULATED / "cuda11")
+    # With the large pipelines, so that the sanitizers and wine see them once.
+    skipped = run_every_probe(cuprobe, plain, "workload.pipeline", libraries=SIMULATED / "cuda11")
     assert set(skipped) >= {
         "alloc.pool/api=driver/bytes=4096/threshold=0",
         "alloc.registered/api=driver/bytes=4096",
