@@ -43,13 +43,18 @@ simulated_part(RUNTIME runtime/*.c)
 simulated_part(NVRTC nvrtc/*.c)
 simulated_part(NVML nvml/*.c)
 
+function(write_exports target part version omit is_static)
+  add_custom_command(OUTPUT ${target}.c VERBATIM
+    DEPENDS ${functions_header} driver/functions.h exports.cmake
+    COMMAND ${CMAKE_COMMAND} -DFUNCTIONS=${functions_header} -DPART=${part} -DSTATIC=${is_static}
+            -DVERSION=${version} "-DOMIT=${omit}" -DOUTPUT=${target}.c
+            -P ${CMAKE_CURRENT_SOURCE_DIR}/exports.cmake)
+endfunction()
+
 # One part as one CUDA version has it, without the functions that match `omit`.
 function(simulated_library part version folder posix_name windows_name omit)
   set(target sim_${part}_${version})
-  add_custom_command(OUTPUT ${target}.c DEPENDS ${functions_header} exports.cmake VERBATIM
-    COMMAND ${CMAKE_COMMAND} -DFUNCTIONS=${functions_header} -DLIST=${part}_FUNCTIONS
-            -DVERSION=${version} "-DOMIT=${omit}" -DOUTPUT=${target}.c
-            -P ${CMAKE_CURRENT_SOURCE_DIR}/exports.cmake)
+  write_exports(${target} ${part} ${version} "${omit}" false)
   add_library(${target} SHARED ${CMAKE_CURRENT_BINARY_DIR}/${target}.c ${ARGN})
   target_link_libraries(${target} PRIVATE sim_${part}_objects)
   set_target_properties(${target} PROPERTIES PREFIX "" ARCHIVE_OUTPUT_NAME ${target}
@@ -58,6 +63,8 @@ function(simulated_library part version folder posix_name windows_name omit)
     set_target_properties(${target} PROPERTIES OUTPUT_NAME ${windows_name})
   else()
     set_target_properties(${target} PROPERTIES OUTPUT_NAME ${posix_name} SUFFIX "")
+    # As with the real ones, a preloaded library does not change what they take for their own.
+    target_link_options(${target} PRIVATE LINKER:-Bsymbolic)
   endif()
   add_dependencies(simulator ${target})
 endfunction()
@@ -67,8 +74,9 @@ simulated_library(RUNTIME 13000 . libcudart.so.13 cudart64_13 "")
 simulated_library(NVRTC 13000 . libnvrtc.so.13 nvrtc64_130_0 "")
 simulated_library(NVML 13000 . libnvidia-ml.so.1 nvml "")
 
-simulated_library(DRIVER 11080 cuda11 libcuda.so.1 nvcuda
-  "cuLibrary.*|cuKernel.*|cuModuleGetFunctionCount|cuModuleEnumerate.*|cuFuncGetName|.*BatchAsync")
+string(JOIN | after_cuda11 "cuLibrary.*" "cuKernel.*" cuModuleGetFunctionCount "cuModuleEnumerate.*"
+  cuFuncGetName ".*BatchAsync" "cu(GetProcAddress|CtxGetDevice|CtxSynchronize|EventElapsedTime)_v2")
+simulated_library(DRIVER 11080 cuda11 libcuda.so.1 nvcuda "${after_cuda11}")
 simulated_library(RUNTIME 11080 cuda11 libcudart.so.11.0 cudart64_110
   "__cudaGetKernel|__cudaLaunchKernel|cudaGraphExecUpdate" runtime/cuda11/update.c)
 simulated_library(NVRTC 11080 cuda11 libnvrtc.so.11.2 nvrtc64_112_0 "")
@@ -76,6 +84,20 @@ simulated_library(NVML 11080 cuda11 libnvidia-ml.so.1 nvml
   ".*ConfComputeState|.*EventReasons|.*DriverModel_v2")
 add_custom_command(TARGET simulator POST_BUILD VERBATIM
   COMMAND ${CMAKE_COMMAND} -E copy_if_different $<TARGET_FILE:simcore> ${here}/cuda11)
+
+if(NOT WIN32)
+  write_exports(sim_runtime_static RUNTIME 13000 "" true)
+  add_library(sim_runtime_static STATIC ${CMAKE_CURRENT_BINARY_DIR}/sim_runtime_static.c)
+  target_link_libraries(sim_runtime_static PRIVATE sim_RUNTIME_objects)
+
+  add_library(sim_cupti SHARED cupti/buffers.c cupti/cupti.c cupti/records.c)
+  set_target_properties(sim_cupti PROPERTIES OUTPUT_NAME cupti SUFFIX .so.13)
+  target_compile_definitions(sim_cupti PRIVATE _GNU_SOURCE)
+  target_link_libraries(sim_cupti PRIVATE simcore Threads::Threads)
+  # The driver keeps pointers into it, so dlclose must leave it in place.
+  target_link_options(sim_cupti PRIVATE LINKER:-Bsymbolic LINKER:-z,nodelete)
+  add_dependencies(simulator sim_runtime_static sim_cupti)
+endif()
 
 # cuprobe on the virtual clock, which also passes between threads wherever they meet.
 # Its NUMA nodes are simulated too. Each file that defines a wrapped function is compiled again

@@ -1,25 +1,63 @@
-# Writes the exported functions of one simulated library from probe/cuda/functions.h. Each enters
-# the simulator, asks the library to admit the call, and runs do_NAME, whose prototype comes from
-# the same list.
+# Writes the exported functions of one simulated library from probe/cuda/functions.h, and for the
+# driver from driver/functions.h too. Each enters the simulator, asks the library to admit the call,
+# and runs do_NAME, whose prototype comes from the same list.
 #
-# Takes FUNCTIONS (the header), LIST (a macro in it), VERSION, OMIT (a regular expression over
-# names), OUTPUT.
+# Takes FUNCTIONS (the header), PART (which list), VERSION, STATIC (true or false), OMIT (a regular
+# expression over names), OUTPUT.
 cmake_minimum_required(VERSION 3.16)
 
-file(READ ${FUNCTIONS} header)
-string(REPLACE "\r" "" header "${header}")
-string(REPLACE "\\\n" " " header "${header}")
-string(REGEX MATCH "#define ${LIST}\\(X\\)[^\n]*" definition "${header}")
 set(entry_pattern "X\\([A-Z]+, *([^,]+), *([A-Za-z0-9_]+), *\\(([^)]*)\\)\\)")
-string(REGEX MATCHALL "${entry_pattern}" entries "${definition}")
+
+macro(read_list file list)
+  file(READ ${file} header)
+  string(REPLACE "\r" "" header "${header}")
+  string(REPLACE "\\\n" " " header "${header}")
+  string(REGEX MATCH "#define ${list}\\(X\\)[^\n]*" definition "${header}")
+  string(REGEX MATCHALL "${entry_pattern}" found "${definition}")
+  list(APPEND entries ${found})
+  string(APPEND code "${list}(SIM_DECLARE)\n")
+endmacro()
+
+# Uses the loop's type, parameters, arguments and body.
+function(write_export export per_thread)
+  string(APPEND code "
+SIM_EXPORT ${type} ${export}(${parameters});
+${type} ${export}(${parameters})
+{
+    static SimExport function = {.name = \"${export}\", .per_thread = ${per_thread}};
+    int status = sim_enter(&function);
+    if (!status)
+        status = library_admit(&function);
+    ${body}
+}
+")
+  if(PART STREQUAL "DRIVER")
+    string(APPEND code "static ${type} later_${export}(${parameters})
+{
+    ${type} (*volatile never_inlined)(${parameters}) = ${export};
+    return never_inlined(${arguments});
+}
+")
+    string(APPEND table
+           "    {\"${export}\", (SimFunction)${export}, (SimFunction)later_${export}},\n")
+  endif()
+  set(code "${code}" PARENT_SCOPE)
+  set(table "${table}" PARENT_SCOPE)
+endfunction()
 
 set(code "#include \"core/core.h\"
+#include \"driver/functions.h\"
 
-${LIST}(SIM_DECLARE)
 const int library_version = ${VERSION};
+const bool library_is_static = ${STATIC};
 SIM_EXPORT void simulated_library(void);
 void simulated_library(void) {}
+
 ")
+read_list(${FUNCTIONS} ${PART}_FUNCTIONS)
+if(PART STREQUAL "DRIVER")
+  read_list(${CMAKE_CURRENT_LIST_DIR}/driver/functions.h MORE_DRIVER_FUNCTIONS)
+endif()
 
 foreach(entry IN LISTS entries)
   string(REGEX MATCH "${entry_pattern}" entry "${entry}")
@@ -41,7 +79,8 @@ foreach(entry IN LISTS entries)
     endforeach()
   endif()
   string(REPLACE ";" "," parameters "${parameters}")
-  string(REPLACE ";" ", " call "do_${name}(${arguments})")
+  string(REPLACE ";" ", " arguments "${arguments}")
+  set(call "do_${name}(${arguments})")
 
   if(type STREQUAL "void")
     set(body "if (!status)\n        ${call};\n    sim_leave(0);")
@@ -50,17 +89,19 @@ foreach(entry IN LISTS entries)
   else()
     set(body "return (${type})sim_leave(status ? status : (int)${call});")
   endif()
-  string(APPEND code "
-SIM_EXPORT ${type} ${name}(${parameters});
-${type} ${name}(${parameters})
-{
-    static SimExport function = {.name = \"${name}\"};
-    int status = sim_enter(&function);
-    if (!status)
-        status = library_admit(&function);
-    ${body}
-}
-")
+  write_export(${name} false)
+
+  # What uses the default stream, or can be given it, has a second form for the thread's own.
+  if(NOT PART STREQUAL "DRIVER" OR name MATCHES "^cuStreamDestroy")
+    continue()
+  elseif(name MATCHES "^cuMemcpy(.to._v2)?$")
+    write_export(${name}_ptds true)
+  elseif(parameters MATCHES "CUstream a|CUlaunchConfig")
+    write_export(${name}_ptsz true)
+  endif()
 endforeach()
 
+if(table)
+  string(APPEND code "\nconst SimEntry library_entries[] = {\n${table}    {NULL, NULL, NULL},\n};\n")
+endif()
 file(WRITE ${OUTPUT} "${code}")

@@ -1,11 +1,13 @@
 // The way into and out of every exported function.
 #include "core/core.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 static SimThread *caller;
 static SimGpu gpu;
+static SimProfiler profiler;
 static uint64_t last_return_ns;
 
 int sim_enter(SimExport *function)
@@ -16,10 +18,12 @@ int sim_enter(SimExport *function)
     sim_lock();
     caller = thread;
     sim_begin_call(thread);
-    sim_trace(function);
+    bool counts = !thread->under_runtime || function->of_profiler;
+    if (counts)
+        sim_trace(function);
     if (gpu.busy)
         gpu.advance(thread->now_ns, thread->now_ns);
-    return sim_fault(function->name);
+    return counts ? sim_fault(function->name) : 0;
 }
 
 int sim_leave(int status)
@@ -29,10 +33,51 @@ int sim_leave(int status)
         return status;
     if (gpu.busy)
         gpu.advance(thread->now_ns, thread->now_ns);
-    last_return_ns = sim_later(last_return_ns, thread->now_ns);
+    if (!thread->under_runtime)
+        last_return_ns = sim_later(last_return_ns, thread->now_ns);
+    if (thread->in_driver)
+        gpu.last_call_ns = sim_later(gpu.last_call_ns, thread->now_ns);
+    thread->in_driver = false;
     sim_unlock();
     sim_catch_up(thread);
     return status;
+}
+
+void sim_step_out(void)
+{
+    SimThread *thread = caller;
+    thread->under_runtime = true;
+    if (sim_time_is_virtual())
+        return;
+    thread->depth = 0;
+    sim_unlock();
+    sim_catch_up(thread);
+}
+
+int sim_step_in(int status)
+{
+    SimThread *thread = sim_thread_storage(sizeof *thread);
+    thread->under_runtime = false;
+    if (thread->depth > 0)
+        return status;
+    thread->depth = 1;
+    sim_lock();
+    caller = thread;
+    thread->now_ns = sim_real_ns();
+    thread->asleep = false;
+    return status;
+}
+
+SimProfiler *sim_profiler(void)
+{
+    return &profiler;
+}
+
+void sim_unsafe(const char *use)
+{
+    fprintf(stderr, "Simulated CUDA: unsafe: %s\n", use);
+    fflush(stderr);
+    abort();
 }
 
 SimThread *sim_caller(void)

@@ -2,10 +2,12 @@
 //
 // A call runs under one lock and only moves its thread's clock. In real time it then waits, outside
 // the lock, for the real clock to catch up; so the libraries are the same in both kinds of time.
+// Only the runtime gives up the lock in mid-call: in real time, round each call to the driver.
 #ifndef SIM_CORE_H
 #define SIM_CORE_H
 
 #include "core/platform.h"
+#include "core/profiler.h"
 #include "core/settings.h"
 #include "cuda/abi.h"
 #include "cuda/functions.h"
@@ -16,9 +18,14 @@
 
 typedef struct {
     uint64_t now_ns;
-    double scale; // of the costs of the present call
-    int depth;    // 2 while one library calls another
-    bool asleep;  // the present call has left the CPU
+    double scale;       // of the costs of the present call
+    int depth;          // 2 while one library calls another
+    bool asleep;        // the present call has left the CPU
+    bool under_runtime; // between sim_step_out and sim_step_in
+    bool in_driver;
+    bool per_thread;      // the present call is a _ptsz or _ptds form
+    uint32_t correlation; // the number of the present driver call
+    int capture_mode;
     CUcontext context;
     CUstream own_stream;
     CUstream capturing;
@@ -28,22 +35,34 @@ typedef struct {
 
 typedef struct SimExport {
     const char *name;
-    int needs; // for the library's own use
+    bool per_thread;
+    bool of_profiler; // counts even under the runtime, which never calls it
+    int needs;        // for the library's own use
     unsigned long calls;
     struct SimExport *next;
 } SimExport;
+
+// An export as cuGetProcAddress gives it. `later` behaves the same at another address.
+typedef struct {
+    const char *name;
+    SimFunction function, later;
+} SimEntry;
 
 // Filled in by the driver.
 typedef struct {
     // Shows the GPU the host's memory as it is at `from_ns`, and runs it until `to_ns`.
     void (*advance)(uint64_t from_ns, uint64_t to_ns);
-    int contexts;
+    int contexts, captures;
     bool busy;
     uint64_t last_work_ns;
+    uint64_t last_call_ns; // when the last driver call to return does so
 } SimGpu;
 
 // Each library has its own: exports.cmake writes the version, as 1000 major + 10 minor.
 extern const int library_version;
+extern const bool library_is_static;
+// The driver's only. The last has no name.
+extern const SimEntry library_entries[];
 // Whether the library takes a call in its present state: 0, or the status to refuse it with.
 int library_admit(SimExport *function);
 
@@ -55,6 +74,13 @@ int sim_leave(int status);
 // The rest of this header, but for the virtual clock, is for use between the two.
 SimThread *sim_caller(void);
 SimGpu *sim_gpu(void);
+// Round the runtime's calls to the driver, where a tracer's code may run. In real time the first
+// pays what is owed and gives up the lock, and the second starts the clock anew.
+void sim_step_out(void);
+int sim_step_in(int status);
+SimProfiler *sim_profiler(void);
+// Ends the process over a use that the real libraries may not survive.
+_Noreturn void sim_unsafe(const char *use);
 // The time since any thread last returned from a call.
 uint64_t sim_pause_ns(void);
 // The simulated driver, loaded already or beside the library that holds `neighbour`; or NULL.
@@ -111,6 +137,18 @@ bool sim_drops_launches(const char *api);
 
 void sim_trace(SimExport *function);
 
+// ---- versions.c
+
+// The CUDA versions for which cuGetProcAddress gives an export: from `since`, and before `until`.
+typedef struct {
+    int since, until;
+} SimVersions;
+
+// These two need no lock. Neither knows the per-thread forms.
+SimVersions sim_versions(const char *export_name);
+// The length of the name without its _v2.
+size_t sim_base_length(const char *export_name);
+
 // ---- statuses.c
 
 // NULL for an unknown status.
@@ -136,6 +174,7 @@ enum {
     COOPERATIVE_TOO_LARGE = 720,
     CAPTURE_UNSUPPORTED = 900,
     CAPTURE_INVALIDATED = 901,
+    CAPTURE_IMPLICIT = 906,
     GRAPH_UPDATE_FAILURE = 910,
     UNKNOWN_ERROR = 999,
 };

@@ -34,6 +34,8 @@
     X(clock_mhz, 2000) X(l1_cycles, 32) X(l2_cycles, 260) X(device_cycles, 560) \
     X(serial_step_cycles, 16) X(host_read, 1300) X(host_write, 1000) X(grid_barrier, 1200) \
     X(far_node_penalty, 3) X(link_idle, 50e6) \
+    X(clock_rate_query, 500e3) X(stream_wait_event, 400) \
+    X(cupti_attach, 2e6) X(cupti_launch, 1200) \
     X(noise, 0) X(process_noise, 0) X(drift, 0) X(tail, 0)
 
 #define SIM_SIZES(X) \
@@ -48,11 +50,11 @@
     X(driver_model, -1) X(pending_model, -1) X(persistence, 1) X(display, 0) X(mig, 0) \
     X(confidential, 0) X(vgpu, 0) X(link_generation, 0) X(link_width, 0) \
     X(max_link_generation, 5) X(max_link_width, 16) X(throttle, 0) X(other_processes, 0) \
-    X(nvml_error, 0) X(numa_nodes, 1) X(gpu_node, 0)
+    X(nvml_error, 0) X(numa_nodes, 1) X(gpu_node, 0) X(cupti_version, 130001)
 
 #define SIM_TEXTS(X) \
     X(driver_release, "") X(corrupt, "") X(drop_launches, "") X(fault_once, "") \
-    X(slow_processes, "") X(trace, "")
+    X(slow_processes, "") X(trace, "") X(future, "")
 // clang-format on
 
 // GPU n is on PCI bus SIM_FIRST_BUS + n, in a domain that the host knows nothing about.

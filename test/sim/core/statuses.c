@@ -12,6 +12,7 @@ static const struct {
     {21, NULL, "cudaErrorInvalidMemcpyDirection"},
     {34, "CUDA_ERROR_STUB_LIBRARY", "cudaErrorStubLibrary"},
     {35, NULL, "cudaErrorInsufficientDriver"},
+    {36, NULL, "cudaErrorCallRequiresNewerDriver"},
     {46, "CUDA_ERROR_DEVICE_UNAVAILABLE", "cudaErrorDevicesUnavailable"},
     {52, NULL, "cudaErrorMissingConfiguration"},
     {98, NULL, "cudaErrorInvalidDeviceFunction"},
@@ -42,6 +43,7 @@ static const struct {
     {804, "CUDA_ERROR_COMPAT_NOT_SUPPORTED_ON_DEVICE", "cudaErrorCompatNotSupportedOnDevice"},
     {900, "CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED", "cudaErrorStreamCaptureUnsupported"},
     {901, "CUDA_ERROR_STREAM_CAPTURE_INVALIDATED", "cudaErrorStreamCaptureInvalidated"},
+    {906, "CUDA_ERROR_STREAM_CAPTURE_IMPLICIT", "cudaErrorStreamCaptureImplicit"},
     {910, "CUDA_ERROR_GRAPH_EXEC_UPDATE_FAILURE", "cudaErrorGraphExecUpdateFailure"},
     {999, "CUDA_ERROR_UNKNOWN", "cudaErrorUnknown"},
 };

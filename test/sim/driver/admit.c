@@ -13,10 +13,18 @@ static const struct {
     {"cuInit", NOTHING},
     {"cuDriverGetVersion", NOTHING},
     {"cuGetErrorName", NOTHING},
+    {"cuGetProcAddress", NOTHING},
+    {"cuGetExportTable", NOTHING},
     {"cuDevice", INITIALIZED},
     {"cuCtxCreate", INITIALIZED},
     {"cuCtxDestroy", INITIALIZED},
     {"cuCtxSetCurrent", INITIALIZED},
+    {"cuCtxGetCurrent", INITIALIZED},
+    {"cuCtxGetDevice_v2", INITIALIZED},
+    {"cuCtxSynchronize_v2", INITIALIZED},
+    {"cuKernelGetName", INITIALIZED},
+    {"cuPointerGetAttributes", INITIALIZED},
+    {"cuThreadExchange", INITIALIZED},
     {"cuLibrary", INITIALIZED},
     {"cuModuleGetLoadingMode", INITIALIZED},
     {"cuCtxSynchronize", NO_CAPTURE},
@@ -29,7 +37,9 @@ static const struct {
     {"cuMemcpyHtoD_v2", NO_CAPTURE},
     {"cuMemcpyDtoH_v2", NO_CAPTURE},
     {"cuStreamSynchronize", NO_CAPTURE},
+    {"cuStreamQuery", NO_CAPTURE},
     {"cuEventSynchronize", NO_CAPTURE},
+    {"cuEventQuery", NO_CAPTURE},
 };
 
 static int needs_of(const char *name)
@@ -40,8 +50,20 @@ static int needs_of(const char *name)
     return CURRENT;
 }
 
+static void note_call(const SimExport *function)
+{
+    static uint32_t calls;
+    SimThread *thread = sim_caller();
+    if (thread->now_ns < sim_profiler()->finalized_ns)
+        sim_unsafe("a driver call while another thread is in cuptiFinalize");
+    thread->in_driver = true;
+    thread->per_thread = function->per_thread;
+    thread->correlation = ++calls;
+}
+
 int library_admit(SimExport *function)
 {
+    note_call(function);
     if (!function->needs)
         function->needs = needs_of(function->name);
     if (sim_settings()->stub)
@@ -54,5 +76,5 @@ int library_admit(SimExport *function)
         return INVALID_CONTEXT;
     if (gpu_error() || function->needs < NO_CAPTURE)
         return gpu_error();
-    return capture_forbid(handle_object(STREAM, sim_caller()->capturing));
+    return capture_forbid_unsafe();
 }

@@ -140,3 +140,23 @@ CUresult do_cuMemHostGetDevicePointer_v2(CUdeviceptr *address, void *memory, uns
     sim_spend(sim_settings()->call);
     return CUDA_SUCCESS;
 }
+
+// As the real one, it says 0 of memory that it does not know.
+CUresult do_cuPointerGetAttributes(unsigned count, CUpointer_attribute *attributes, void **values,
+                                   CUdeviceptr address)
+{
+    if (!attributes || !values)
+        return INVALID_VALUE;
+    const Region *region = region_find(address, 1);
+    unsigned type = region_is_device(region) ? CU_MEMORYTYPE_DEVICE : CU_MEMORYTYPE_HOST;
+    for (unsigned i = 0; i < count; i++) {
+        if (attributes[i] == CU_POINTER_ATTRIBUTE_MEMORY_TYPE)
+            *(unsigned *)values[i] = region ? type : 0;
+        else if (attributes[i] == CU_POINTER_ATTRIBUTE_IS_MANAGED)
+            *(unsigned *)values[i] = 0;
+        else
+            return INVALID_VALUE;
+    }
+    sim_spend(sim_settings()->call);
+    return CUDA_SUCCESS;
+}

@@ -20,7 +20,9 @@ static CUresult create(CUcontext *handle, int gpu, unsigned flags)
         return CUDA_ERROR_DEVICE_UNAVAILABLE;
     if (!device_memory_take(gpu, settings->context_memory))
         return CUDA_ERROR_OUT_OF_MEMORY;
+    static uint32_t created;
     Context *context = sim_allocate(1, sizeof *context);
+    context->id = ++created;
     context->gpu = gpu;
     context->flags = flags;
     context->legacy = stream_create(context, true);
@@ -100,9 +102,51 @@ CUresult do_cuCtxSetCurrent(CUcontext handle)
     return CUDA_SUCCESS;
 }
 
+CUresult do_cuCtxGetCurrent(CUcontext *handle)
+{
+    if (!handle)
+        return INVALID_VALUE;
+    *handle = sim_caller()->context;
+    sim_spend(sim_settings()->call);
+    return CUDA_SUCCESS;
+}
+
+static Context *given_or_current(CUcontext handle)
+{
+    return handle ? handle_object(CONTEXT, handle) : current_context();
+}
+
+CUresult do_cuCtxGetDevice_v2(CUdevice *device, CUcontext handle)
+{
+    const Context *context = given_or_current(handle);
+    if (!context || !device)
+        return context ? INVALID_VALUE : INVALID_CONTEXT;
+    *device = device_of_gpu(context->gpu);
+    sim_spend(sim_settings()->call);
+    return CUDA_SUCCESS;
+}
+
+CUresult do_cuCtxGetDevice(CUdevice *device)
+{
+    return do_cuCtxGetDevice_v2(device, NULL);
+}
+
+CUresult do_cuCtxSynchronize_v2(CUcontext handle)
+{
+    Context *context = given_or_current(handle);
+    CUresult status = context ? capture_forbid_in(context) : INVALID_CONTEXT;
+    if (status)
+        return status;
+    // A wait follows the policy of the current context.
+    CUcontext current = sim_caller()->context;
+    sim_caller()->context = context->handle;
+    status = context_wait(context);
+    sim_caller()->context = current;
+    pool_release(context->gpu);
+    return status;
+}
+
 CUresult do_cuCtxSynchronize(void)
 {
-    CUresult status = context_wait(current_context());
-    pool_release(current_context()->gpu);
-    return status;
+    return do_cuCtxSynchronize_v2(NULL);
 }

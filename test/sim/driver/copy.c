@@ -96,12 +96,22 @@ static void run_staged(Work *work)
 static const Twin copy_twin = {.plan = plan_copy, .run = run_copy};
 static const Twin staged_twin = {.run = run_staged};
 
+static SimActivity activity_of(const Copy *copy)
+{
+    uint8_t host = copy->pageable ? SIM_PAGEABLE : SIM_PINNED;
+    return (SimActivity){.kind = SIM_MEMCPY,
+                         .bytes = copy->bytes,
+                         .from = copy->direction == H2D ? host : SIM_DEVICE,
+                         .to = copy->direction == D2H ? host : SIM_DEVICE};
+}
+
 static Work work_of(const Twin *twin, const Copy *copy)
 {
     const SimSettings *settings = sim_settings();
     static const Engine engines[] = {UPLOAD_ENGINE, DOWNLOAD_ENGINE, NO_ENGINE};
     Work work = {.twin = twin,
                  .engine = engines[copy->direction],
+                 .activity = activity_of(copy),
                  .gap_ns = sim_scaled(settings->copy_gap),
                  .latency_ns = sim_scaled(fixed_ns(copy) - settings->copy_issue - settings->wait)};
     memcpy(work.arguments, copy, sizeof *copy);
@@ -119,7 +129,9 @@ static CUresult upload_pageable(const Copy *copy, Stream *stream)
     Work work = work_of(&staged_twin, copy);
     work.latency_ns = work.gap_ns = 0;
     if (copy->bytes > sim_settings()->staging && must_queue(stream)) {
-        gpu_enqueue(stream, &work);
+        Work turn = work;
+        turn.activity.kind = 0;
+        gpu_enqueue(stream, &turn);
         while (stream->head)
             sim_wait_until(gpu_step(), false);
     }
@@ -129,6 +141,8 @@ static CUresult upload_pageable(const Copy *copy, Stream *stream)
         work.staged = sim_copy_text(as_pointer(copy->from), (size_t)copy->bytes);
     else if (!gpu_error())
         move(copy, as_pointer(copy->from));
+    if (!work.staged)
+        work.activity.head_start_ns = sim_scaled(transfer_ns(copy));
     return stream_submit(stream, &work);
 }
 
@@ -198,11 +212,27 @@ CUresult do_cuMemcpyDtoDAsync_v2(CUdeviceptr to, CUdeviceptr from, size_t bytes,
     return copy_in(stream, D2D, to, from, bytes);
 }
 
+static Direction direction_of(uint64_t to, uint64_t from)
+{
+    if (!region_is_device(region_find(from, 1)))
+        return H2D;
+    return region_is_device(region_find(to, 1)) ? D2D : D2H;
+}
+
+CUresult do_cuMemcpy(CUdeviceptr to, CUdeviceptr from, size_t bytes)
+{
+    CUresult status = capture_forbid_unsafe();
+    return status ? status : copy_now(direction_of(to, from), to, from, bytes);
+}
+
+CUresult do_cuMemcpyAsync(CUdeviceptr to, CUdeviceptr from, size_t bytes, CUstream stream)
+{
+    return copy_in(stream, direction_of(to, from), to, from, bytes);
+}
+
 static CUresult copy_batch_item(Stream *stream, uint64_t to, uint64_t from, size_t bytes)
 {
-    Copy copy = {to, from, bytes, H2D, false};
-    if (region_is_device(region_find(from, 1)))
-        copy.direction = region_is_device(region_find(to, 1)) ? D2D : D2H;
+    Copy copy = {to, from, bytes, direction_of(to, from), false};
     CUresult status = locate(&copy);
     if (status || copy.pageable)
         return status ? status : copy_in(stream->handle, copy.direction, to, from, bytes);

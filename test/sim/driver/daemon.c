@@ -13,7 +13,10 @@ static void run(void)
         uint64_t now_ns = sim_real_ns();
         sim_gpu()->advance(now_ns, now_ns);
         bool alert = now_ns < alert_until_ns;
+        SimFunction serve = sim_profiler()->serve;
         sim_unlock();
+        if (serve)
+            serve();
         if (alert)
             sim_yield();
         else

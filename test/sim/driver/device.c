@@ -27,6 +27,14 @@ int device_gpu(CUdevice device)
     return device >= 0 && device < visible_count ? visible[device] : -1;
 }
 
+CUdevice device_of_gpu(int gpu)
+{
+    CUdevice device = 0;
+    while (visible[device] != gpu)
+        device++;
+    return device;
+}
+
 bool variable_is(const char *name, const char *value)
 {
     const char *actual = getenv(name);
@@ -173,6 +181,7 @@ CUresult do_cuDeviceGetAttribute(int *value, CUdevice_attribute attribute, CUdev
 {
     const SimSettings *settings = sim_settings();
     const int attributes[][2] = {
+        {CU_DEVICE_ATTRIBUTE_CLOCK_RATE, (int)(settings->clock_mhz * 1000)},
         {CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, settings->multiprocessors},
         {CU_DEVICE_ATTRIBUTE_KERNEL_EXEC_TIMEOUT, settings->watchdog},
         {CU_DEVICE_ATTRIBUTE_INTEGRATED, settings->integrated},
@@ -194,6 +203,8 @@ CUresult do_cuDeviceGetAttribute(int *value, CUdevice_attribute attribute, CUdev
         return INVALID_DEVICE;
     if (attribute == CU_DEVICE_ATTRIBUTE_MPS_ENABLED && driver_version() < 12030)
         return INVALID_VALUE;
+    if (attribute == CU_DEVICE_ATTRIBUTE_CLOCK_RATE)
+        sim_spend(settings->clock_rate_query);
     for (size_t i = 0; i < SIM_COUNT(attributes); i++)
         if (attributes[i][0] == attribute)
             return answer(value, attributes[i][1]);

@@ -3,14 +3,17 @@
 #define SIM_DRIVER_H
 
 #include "core/core.h"
+#include "driver/functions.h"
 #include "driver/gpu.h"
 
 DRIVER_FUNCTIONS(SIM_DECLARE)
+MORE_DRIVER_FUNCTIONS(SIM_DECLARE)
 
 struct Context {
     CUcontext handle;
     CUcontext displaced; // current again once this one is destroyed
     int gpu;
+    uint32_t id;
     unsigned flags;
     Stream *legacy;
     uint64_t free_ns;          // when its last work finished
@@ -47,6 +50,7 @@ bool driver_initialized(void);
 int driver_version(void);
 // The GPU behind a visible device; -1 if there is none.
 int device_gpu(CUdevice device);
+CUdevice device_of_gpu(int gpu);
 bool variable_is(const char *name, const char *value);
 
 // ---- context.c
@@ -74,9 +78,18 @@ void event_destroy(void *handle);
 // ---- graph.c
 
 CUresult capture_add(Stream *stream, const Work *work);
-// Refuses a call that is illegal while `stream`, which may be NULL, is capturing.
-CUresult capture_forbid(Stream *stream);
 void capture_abandon(Stream *stream);
+
+// ---- capture.c: which streams capture, and what that rules out. A refusal spoils the capture.
+
+void capture_begin(Stream *stream, Graph *graph, CUstreamCaptureMode mode);
+// Returns the graph, if there was one.
+Graph *capture_end(Stream *stream);
+// Refuses a wait for, or a query of, a stream that captures or takes turns with one that does.
+CUresult capture_forbid(Stream *stream);
+// Refuses a call that the capture modes of this thread and the others call unsafe.
+CUresult capture_forbid_unsafe(void);
+CUresult capture_forbid_in(const Context *context);
 
 // ---- allocate.c, pool.c
 
@@ -99,7 +112,8 @@ void function_load(Function *function);
 CUresult image_accept(const char *image, const char **log);
 // The PTX of an image of either kind.
 const char *image_text(const char *image);
-// The name of the first kernel at or after `text`; NULL if there is none.
+// The name of the first kernel at or after `text`; NULL if there is none. A name in single
+// quotes may hold any other character.
 const char *image_next_kernel(const char *text, size_t *length);
 
 // ---- contention.c

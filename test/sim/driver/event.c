@@ -6,6 +6,7 @@ typedef struct {
     bool timed;
     uint64_t recorded, reached; // counts of records, and of the last that the GPU came to
     uint64_t time_ns;
+    Work *record; // in its stream, until it is reached
 } Event;
 
 enum { HANDLE, RECORD };
@@ -65,7 +66,29 @@ CUresult do_cuEventRecord(CUevent handle, CUstream stream_handle)
     Work work = {.twin = &record_twin,
                  .arguments = {[HANDLE] = (uintptr_t)handle, [RECORD] = ++event->recorded},
                  .latency_ns = sim_scaled(sim_settings()->start)};
-    return stream_submit(stream, &work);
+    CUresult status = stream_submit(stream, &work);
+    event->record = stream->tail;
+    return status;
+}
+
+CUresult do_cuStreamWaitEvent(CUstream stream_handle, CUevent handle, unsigned flags)
+{
+    const Event *event = handle_object(EVENT, handle);
+    Stream *stream = stream_find(stream_handle);
+    if (!event || !stream)
+        return INVALID_HANDLE;
+    if (flags > 1 || stream->capture)
+        return flags > 1 ? INVALID_VALUE : CUDA_SUCCESS;
+    sim_spend(sim_settings()->stream_wait_event);
+    uint64_t now_ns = sim_caller()->now_ns;
+    Work work = {.twin = twin_find(""), .latency_ns = sim_later(event->time_ns, now_ns) - now_ns};
+    if (event->reached != event->recorded) {
+        work.awaited = event->record;
+        event->record->is_awaited = true;
+    }
+    // Without a slot to wait for, the GPU stands still, so the record cannot end before this is in.
+    gpu_enqueue(stream, &work);
+    return CUDA_SUCCESS;
 }
 
 CUresult do_cuEventSynchronize(CUevent handle)
@@ -103,4 +126,9 @@ CUresult do_cuEventElapsedTime(float *ms, CUevent start_handle, CUevent end_hand
     *ms = (float)(((double)end->time_ns - (double)start->time_ns) / 1e6);
     sim_spend(sim_settings()->call);
     return CUDA_SUCCESS;
+}
+
+CUresult do_cuEventElapsedTime_v2(float *ms, CUevent start_handle, CUevent end_handle)
+{
+    return do_cuEventElapsedTime(ms, start_handle, end_handle);
 }

@@ -39,6 +39,7 @@ CUresult do_cuMemsetD8Async(CUdeviceptr address, unsigned char value, size_t byt
     Work work = {.twin = &fill_twin,
                  .arguments = {[ADDRESS] = address, [VALUE] = value, [BYTES] = bytes},
                  .latency_ns = sim_scaled(settings->start),
-                 .gap_ns = sim_scaled(settings->copy_gap)};
+                 .gap_ns = sim_scaled(settings->copy_gap),
+                 .activity = {.kind = SIM_MEMSET, .bytes = bytes}};
     return stream_submit(stream, &work);
 }

@@ -31,6 +31,8 @@ static uint64_t next_event_ns(const Stream *stream)
     const Work *work = stream->head;
     if (work->started_ns)
         return work->due_ns;
+    if (work->awaited)
+        return NEVER;
     uint64_t after_ns = stream->free_ns;
     if (stream->blocking) {
         if (waits_for_another(stream))
@@ -89,9 +91,25 @@ static void become_idle(Stream *stream)
         free(stream);
 }
 
+static void release_waiters(const Work *done, uint64_t now_ns)
+{
+    for (Stream *stream = busy_streams; stream; stream = stream->next_busy) {
+        for (Work *work = stream->head; work; work = work->next) {
+            if (work->awaited == done) {
+                work->awaited = NULL;
+                work->ready_ns = sim_later(work->ready_ns, now_ns);
+            }
+        }
+    }
+}
+
 static void retire(Stream *stream, uint64_t now_ns)
 {
     Work *work = stream->head;
+    if (work->is_awaited)
+        release_waiters(work, now_ns);
+    if (work->ticket)
+        sim_profiler()->finished(work->ticket, work->started_ns, now_ns);
     sticky_error = sim_or(sticky_error, work->error);
     stream->head = work->next;
     stream->slots_taken -= work->takes_slot;
@@ -210,6 +228,15 @@ static void hold(Stream *stream, Work *work)
         gpu_flush();
 }
 
+static uint64_t tell_profiler(const Stream *stream, const Work *work)
+{
+    if (!work->activity.kind || !sim_profiler()->queued)
+        return 0;
+    SimPlace place = {(uint32_t)device_of_gpu(stream->context->gpu), stream->context->id,
+                      stream->id, sim_caller()->correlation};
+    return sim_profiler()->queued(&work->activity, place);
+}
+
 void gpu_enqueue(Stream *stream, const Work *work)
 {
     if (work->takes_slot)
@@ -219,6 +246,7 @@ void gpu_enqueue(Stream *stream, const Work *work)
     *queued = *work;
     queued->next = NULL;
     queued->sequence = ++sequence;
+    queued->ticket = tell_profiler(stream, work);
     queued->scale = sim_caller()->scale;
     queued->ready_ns = sim_caller()->now_ns + work->latency_ns;
     append(stream, queued);

@@ -70,8 +70,12 @@ struct Work {
     CUresult error;
     bool is_kernel;
     bool takes_slot;
+    SimActivity activity;
+    const Work *awaited; // in another stream; NULL once that is done
+    bool is_awaited;
 
     uint64_t sequence;
+    uint64_t ticket;   // the profiler's, or 0
     uint64_t ready_ns; // NEVER while it is held in a batch
     uint64_t started_ns, due_ns;
     bool resumed;
@@ -85,6 +89,7 @@ struct Work {
 typedef struct Stream {
     CUstream handle; // NULL once destroyed; the engine then frees it after its last work
     Context *context;
+    uint32_t id;
     bool blocking;
     Work *head, *tail;
     Work *first_held;
@@ -92,6 +97,9 @@ typedef struct Stream {
     uint64_t free_ns; // when its last work finished
     struct Stream *next_busy;
     Graph *capture;
+    CUstreamCaptureMode capture_mode;
+    bool capture_spoiled;
+    struct Stream *next_capturing;
 } Stream;
 
 // ---- gpu.c

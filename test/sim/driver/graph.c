@@ -3,12 +3,12 @@
 
 #include <stdlib.h>
 
-enum { CAPTURE_RELAXED = 2, TOPOLOGY_CHANGED = 2, NODE_TYPE_CHANGED = 3 };
+enum { TOPOLOGY_CHANGED = 2, NODE_TYPE_CHANGED = 3 };
 
 struct Graph {
     Work *nodes;
     size_t count, capacity;
-    bool invalidated;
+    uint32_t id; // of an executable one
 };
 
 static void graph_free(Graph *graph)
@@ -21,7 +21,7 @@ static void graph_free(Graph *graph)
 CUresult capture_add(Stream *stream, const Work *work)
 {
     Graph *graph = stream->capture;
-    if (graph->invalidated)
+    if (stream->capture_spoiled)
         return CAPTURE_INVALIDATED;
     if (graph->count == graph->capacity) {
         graph->capacity = 2 * graph->capacity + 4;
@@ -32,18 +32,9 @@ CUresult capture_add(Stream *stream, const Work *work)
     return CUDA_SUCCESS;
 }
 
-CUresult capture_forbid(Stream *stream)
-{
-    if (!stream || !stream->capture)
-        return CUDA_SUCCESS;
-    stream->capture->invalidated = true;
-    return CAPTURE_UNSUPPORTED;
-}
-
 void capture_abandon(Stream *stream)
 {
-    graph_free(stream->capture);
-    stream->capture = NULL;
+    graph_free(capture_end(stream));
 }
 
 CUresult do_cuStreamBeginCapture_v2(CUstream handle, CUstreamCaptureMode mode)
@@ -55,9 +46,7 @@ CUresult do_cuStreamBeginCapture_v2(CUstream handle, CUstreamCaptureMode mode)
         return CAPTURE_UNSUPPORTED;
     if (stream->capture)
         return ILLEGAL_STATE;
-    stream->capture = sim_allocate(1, sizeof(Graph));
-    if (mode != CAPTURE_RELAXED)
-        sim_caller()->capturing = stream->handle;
+    capture_begin(stream, sim_allocate(1, sizeof(Graph)), mode);
     sim_spend(sim_settings()->capture);
     return CUDA_SUCCESS;
 }
@@ -69,12 +58,11 @@ CUresult do_cuStreamEndCapture(CUstream handle, CUgraph *graph)
         return stream ? ILLEGAL_STATE : INVALID_HANDLE;
     sim_caller()->capturing = NULL;
     *graph = NULL;
-    if (stream->capture->invalidated) {
+    if (stream->capture_spoiled) {
         capture_abandon(stream);
         return CAPTURE_INVALIDATED;
     }
-    *graph = handle_create(GRAPH, stream->capture, NULL);
-    stream->capture = NULL;
+    *graph = handle_create(GRAPH, capture_end(stream), NULL);
     sim_spend(sim_settings()->capture);
     return CUDA_SUCCESS;
 }
@@ -93,7 +81,9 @@ CUresult do_cuGraphInstantiateWithFlags(CUgraphExec *handle, CUgraph source,
     const Graph *graph = handle_object(GRAPH, source);
     if (!graph || !handle || flags > 15)
         return INVALID_VALUE;
+    static uint32_t instantiated;
     Graph *executable = sim_allocate(1, sizeof *executable);
+    executable->id = ++instantiated;
     executable->nodes = sim_allocate(graph->count, sizeof(Work));
     copy_nodes(executable, graph);
     *handle = handle_create(EXEC, executable, NULL);
@@ -110,12 +100,15 @@ CUresult do_cuGraphLaunch(CUgraphExec handle, CUstream stream_handle)
     if (!graph || !stream || stream->capture)
         return !graph ? INVALID_VALUE : stream ? capture_forbid(stream) : INVALID_HANDLE;
     sim_spend(settings->graph_launch + settings->graph_node * (double)graph->count);
+    sim_spend(sim_profiler()->launch_ns);
     gpu_catch_up();
     for (size_t i = 0; i < graph->count; i++) {
         Work node = graph->nodes[i];
         node.latency_ns = sim_scaled(settings->start);
         node.gap_ns = sim_scaled(settings->graph_gap);
         node.takes_slot = i == 0;
+        node.activity.graph = graph->id;
+        node.activity.node = (uint32_t)i;
         gpu_enqueue(stream, &node);
     }
     gpu_flush();

@@ -18,6 +18,10 @@ static const char *after(const char *text, const char *word)
 const char *image_next_kernel(const char *text, size_t *length)
 {
     const char *name = after(text, ".entry");
+    if (name && *name == '\'') {
+        *length = strcspn(name + 1, "'");
+        return name + 1;
+    }
     for (*length = 0; name && (isalnum((unsigned char)name[*length]) || name[*length] == '_' ||
                                name[*length] == '$');)
         ++*length;

@@ -80,7 +80,7 @@ static void pay(const Launch *launch, const Function *function, int argument_byt
         cost_ns += settings->cooperative_surcharge;
     if (launch->function != function->handle)
         cost_ns += settings->handle_surcharge;
-    spend_contended(cost_ns);
+    spend_contended(cost_ns + sim_profiler()->launch_ns);
 }
 
 static Function *find_function(CUfunction handle)
@@ -100,11 +100,12 @@ static CUresult queue(const Launch *launch, Function *function, Stream *stream)
                  .latency_ns = sim_scaled(sim_settings()->start),
                  .gap_ns = sim_scaled(sim_settings()->gap),
                  .error = sim_sticks(function->name) ? ILLEGAL_ADDRESS : CUDA_SUCCESS,
-                 .is_kernel = true};
+                 .is_kernel = true,
+                 .activity = {.kind = SIM_KERNEL, .name = function->name}};
     int argument_bytes = take_arguments(&work, launch->arguments);
     if (argument_bytes < 0)
         return INVALID_VALUE;
-    if (sim_drops_launches(sim_caller()->depth > 1 ? "runtime" : "driver"))
+    if (sim_drops_launches(sim_caller()->under_runtime ? "runtime" : "driver"))
         work.twin = twin_find("");
     sim_spend(wake_up_ns());
     function_load(function);

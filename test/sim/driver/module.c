@@ -56,7 +56,7 @@ static Module *read_module(const char *image, Context *context)
                 sim_resize(module->functions, capacity = 2 * capacity + 4, sizeof(Function));
         Function *function = &module->functions[module->count++];
         *function = (Function){.name = sim_copy_text(name, length), .context = context};
-        function->twin = twin_find(function->name);
+        function->twin = twin_find(name[-1] == '\'' ? "spin" : function->name);
         if (!loading_is_lazy())
             function_load(function);
     }
@@ -172,13 +172,22 @@ CUresult do_cuModuleEnumerateFunctions(CUfunction *functions, unsigned capacity,
     return CUDA_SUCCESS;
 }
 
-CUresult do_cuFuncGetName(const char **name, CUfunction handle)
+static CUresult tell_name(const char **name, const Function *function)
 {
-    const Function *function = handle_object(FUNCTION, handle);
     if (!function)
         return INVALID_HANDLE;
     *name = function->name;
     return CUDA_SUCCESS;
+}
+
+CUresult do_cuFuncGetName(const char **name, CUfunction handle)
+{
+    return tell_name(name, handle_object(FUNCTION, handle));
+}
+
+CUresult do_cuKernelGetName(const char **name, CUkernel handle)
+{
+    return tell_name(name, handle_object(KERNEL, handle));
 }
 
 CUresult do_cuLibraryLoadData(CUlibrary *library, const void *image, CUjit_option *keys,

@@ -7,7 +7,9 @@
 
 Stream *stream_create(Context *context, bool blocking)
 {
+    static uint32_t next_id = 7; // where a real profile's start
     Stream *stream = sim_allocate(1, sizeof *stream);
+    stream->id = next_id++;
     stream->context = context;
     stream->blocking = blocking;
     stream->handle = handle_create(STREAM, stream, context);
@@ -33,6 +35,8 @@ static Stream *find_in(const Context *context, CUstream handle)
 Stream *stream_find(CUstream handle)
 {
     Context *context = current_context();
+    if (!handle && sim_caller()->per_thread)
+        handle = CU_STREAM_PER_THREAD;
     if (!handle || handle == STREAM_LEGACY)
         return context->legacy;
     if (handle != CU_STREAM_PER_THREAD)

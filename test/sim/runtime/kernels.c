@@ -34,16 +34,18 @@ static cudaError_t load(Image *image)
     for (Kernel *kernel = image->kernels; kernel; kernel = kernel->next)
         kernel->function = NULL;
     image->context = sim_caller()->context;
-    return driver.cuModuleLoadData(&image->module, image->wrapper->data);
+    return DRIVER_CALL(cuModuleLoadData, &image->module, image->wrapper->data);
 }
 
 void load_registered_images(void)
 {
     CUmoduleLoadingMode mode;
-    if (driver.cuModuleGetLoadingMode(&mode) || mode != CU_MODULE_EAGER_LOADING)
+    if (DRIVER_CALL(cuModuleGetLoadingMode, &mode) || mode != CU_MODULE_EAGER_LOADING)
         return;
+    runtime_lock();
     for (Image *image = images; image; image = image->next)
         load(image);
+    runtime_unlock();
 }
 
 // By its key, or by the handle that __cudaGetKernel gave for it.
@@ -64,10 +66,12 @@ static cudaError_t resolve(const void *key, CUfunction *function)
     *function = (CUfunction)(uintptr_t)key;
     if (!kernel)
         return runtime_version() >= 13000 ? CUDA_SUCCESS : INVALID_DEVICE_FUNCTION;
+    runtime_lock();
     cudaError_t status = load(image);
     if (!status && !kernel->function)
-        status = driver.cuModuleGetFunction(&kernel->function, image->module, kernel->name);
+        status = DRIVER_CALL(cuModuleGetFunction, &kernel->function, image->module, kernel->name);
     *function = kernel->function;
+    runtime_unlock();
     return status;
 }
 
@@ -98,12 +102,14 @@ void do___cudaRegisterFatBinaryEnd(void **handle)
 
 void do___cudaUnregisterFatBinary(void **handle)
 {
+    runtime_lock();
     Image *image = (Image *)handle, **link = &images;
     while (*link != image)
         link = &(*link)->next;
     *link = image->next;
+    runtime_unlock();
     if (image->module)
-        driver.cuModuleUnload(image->module);
+        (void)DRIVER_CALL(cuModuleUnload, image->module);
     for (Kernel *kernel = image->kernels, *next; kernel; kernel = next) {
         next = kernel->next;
         free(kernel);
@@ -159,12 +165,11 @@ static cudaError_t launch(const void *key, dim3 grid, dim3 block, void **argumen
         return status;
     sim_spend(sim_settings()->runtime_surcharge);
     if (cooperative)
-        status =
-            driver.cuLaunchCooperativeKernel(function, grid.x, grid.y, grid.z, block.x, block.y,
-                                             block.z, (unsigned)shared, stream, arguments);
+        status = DRIVER_CALL(cuLaunchCooperativeKernel, function, grid.x, grid.y, grid.z, block.x,
+                             block.y, block.z, (unsigned)shared, stream, arguments);
     else
-        status = driver.cuLaunchKernel(function, grid.x, grid.y, grid.z, block.x, block.y, block.z,
-                                       (unsigned)shared, stream, arguments, NULL);
+        status = DRIVER_CALL(cuLaunchKernel, function, grid.x, grid.y, grid.z, block.x, block.y,
+                             block.z, (unsigned)shared, stream, arguments, NULL);
     return status == INVALID_VALUE ? INVALID_CONFIGURATION : status;
 }
 

@@ -19,35 +19,50 @@ static const struct {
     {"cudaMemcpy", CONTEXT_WITH_OWN_SURCHARGE},
 };
 
-Driver driver;
+static bool locked;
 
 int runtime_version(void)
 {
     return sim_or(sim_settings()->runtime_version, library_version);
 }
 
-// NOLINTBEGIN(bugprone-macro-parentheses): a type
-#define LOOK_UP(need, type, name, parameters) \
-    driver.name = (type(*) parameters)sim_library_function(library, #name);
-// NOLINTEND(bugprone-macro-parentheses)
-
-static bool load_driver(void)
+void runtime_lock(void)
 {
-    void *library = sim_open_driver(&driver);
-    if (!library)
-        return false;
-    DRIVER_FUNCTIONS(LOOK_UP)
-    return true;
+    while (locked) {
+        sim_step_out();
+        sim_yield();
+        sim_step_in(0);
+    }
+    locked = true;
+}
+
+void runtime_unlock(void)
+{
+    locked = false;
 }
 
 static cudaError_t check_driver(void)
 {
-    if (!driver.cuInit && !load_driver())
-        return cudaErrorInsufficientDriver;
-    int version;
-    cudaError_t status = driver.cuDriverGetVersion(&version);
+    int version = 0;
+    cudaError_t status = connect_driver();
+    if (!status)
+        status = DRIVER_CALL(cuDriverGetVersion, &version);
     if (!status && version / 1000 < runtime_version() / 1000)
         return cudaErrorInsufficientDriver;
+    return status;
+}
+
+static cudaError_t start_driver(void)
+{
+    static const CUuuid table_id = {"simulated table"};
+    const void *table;
+    cudaError_t status = check_driver();
+    if (!status)
+        status = DRIVER_CALL(cuGetExportTable, &table, &table_id);
+    if (!status)
+        status = DRIVER_CALL(cuInit, 0);
+    if (!status)
+        sim_spend(sim_settings()->runtime_init);
     return status;
 }
 
@@ -56,12 +71,10 @@ static cudaError_t start(void)
     static bool started;
     if (started)
         return CUDA_SUCCESS;
-    cudaError_t status = check_driver();
-    if (!status)
-        status = driver.cuInit(0);
-    if (!status)
-        sim_spend(sim_settings()->runtime_init);
+    runtime_lock();
+    cudaError_t status = started ? CUDA_SUCCESS : start_driver();
     started = !status;
+    runtime_unlock();
     return status;
 }
 
@@ -88,9 +101,9 @@ int library_admit(SimExport *function)
 cudaError_t do_cudaSetDevice(int device)
 {
     CUcontext context;
-    cudaError_t status = driver.cuDevicePrimaryCtxRetain(&context, device);
+    cudaError_t status = DRIVER_CALL(cuDevicePrimaryCtxRetain, &context, device);
     if (!status)
-        status = driver.cuCtxSetCurrent(context);
+        status = DRIVER_CALL(cuCtxSetCurrent, context);
     if (!status)
         load_registered_images();
     return status;
@@ -98,7 +111,9 @@ cudaError_t do_cudaSetDevice(int device)
 
 cudaError_t do_cudaRuntimeGetVersion(int *version)
 {
+    runtime_lock();
     cudaError_t status = runtime_version() < 12000 ? check_driver() : CUDA_SUCCESS;
+    runtime_unlock();
     if (!status)
         *version = runtime_version();
     return status;

@@ -3,83 +3,83 @@
 
 cudaError_t do_cudaDeviceSynchronize(void)
 {
-    return driver.cuCtxSynchronize();
+    return DRIVER_CALL(cuCtxSynchronize, );
 }
 
 cudaError_t do_cudaStreamCreateWithFlags(CUstream *stream, unsigned flags)
 {
-    return driver.cuStreamCreate(stream, flags);
+    return DRIVER_CALL(cuStreamCreate, stream, flags);
 }
 
 cudaError_t do_cudaStreamDestroy(CUstream stream)
 {
-    return driver.cuStreamDestroy_v2(stream);
+    return DRIVER_CALL(cuStreamDestroy_v2, stream);
 }
 
 cudaError_t do_cudaStreamSynchronize(CUstream stream)
 {
-    return driver.cuStreamSynchronize(stream);
+    return DRIVER_CALL(cuStreamSynchronize, stream);
 }
 
 cudaError_t do_cudaStreamQuery(CUstream stream)
 {
-    return driver.cuStreamQuery(stream);
+    return DRIVER_CALL(cuStreamQuery, stream);
 }
 
 cudaError_t do_cudaEventCreateWithFlags(CUevent *event, unsigned flags)
 {
-    return driver.cuEventCreate(event, flags);
+    return DRIVER_CALL(cuEventCreate, event, flags);
 }
 
 cudaError_t do_cudaEventDestroy(CUevent event)
 {
-    return driver.cuEventDestroy_v2(event);
+    return DRIVER_CALL(cuEventDestroy_v2, event);
 }
 
 cudaError_t do_cudaEventRecord(CUevent event, CUstream stream)
 {
-    return driver.cuEventRecord(event, stream);
+    return DRIVER_CALL(cuEventRecord, event, stream);
 }
 
 cudaError_t do_cudaEventSynchronize(CUevent event)
 {
-    return driver.cuEventSynchronize(event);
+    return DRIVER_CALL(cuEventSynchronize, event);
 }
 
 cudaError_t do_cudaEventQuery(CUevent event)
 {
-    return driver.cuEventQuery(event);
+    return DRIVER_CALL(cuEventQuery, event);
 }
 
 cudaError_t do_cudaStreamBeginCapture(CUstream stream, cudaStreamCaptureMode mode)
 {
-    return driver.cuStreamBeginCapture_v2(stream, mode);
+    return DRIVER_CALL(cuStreamBeginCapture_v2, stream, mode);
 }
 
 cudaError_t do_cudaStreamEndCapture(CUstream stream, CUgraph *graph)
 {
-    return driver.cuStreamEndCapture(stream, graph);
+    return DRIVER_CALL(cuStreamEndCapture, stream, graph);
 }
 
 cudaError_t do_cudaGraphInstantiateWithFlags(CUgraphExec *executable, CUgraph graph,
                                              unsigned long long flags)
 {
-    return driver.cuGraphInstantiateWithFlags(executable, graph, flags);
+    return DRIVER_CALL(cuGraphInstantiateWithFlags, executable, graph, flags);
 }
 
 cudaError_t do_cudaGraphLaunch(CUgraphExec executable, CUstream stream)
 {
-    return driver.cuGraphLaunch(executable, stream);
+    return DRIVER_CALL(cuGraphLaunch, executable, stream);
 }
 
 cudaError_t do_cudaGraphExecDestroy(CUgraphExec executable)
 {
-    return driver.cuGraphExecDestroy(executable);
+    return DRIVER_CALL(cuGraphExecDestroy, executable);
 }
 
 cudaError_t do_cudaGraphDestroy(CUgraph graph)
 {
-    return driver.cuGraphDestroy(graph);
+    return DRIVER_CALL(cuGraphDestroy, graph);
 }
 
 cudaError_t do_cudaGraphExecUpdate(CUgraphExec executable, CUgraph graph,
@@ -88,5 +88,5 @@ cudaError_t do_cudaGraphExecUpdate(CUgraphExec executable, CUgraph graph,
     if (!info)
         return INVALID_VALUE;
     info->errorFromNode = NULL;
-    return driver.cuGraphExecUpdate(executable, graph, &info->errorNode, &info->result);
+    return DRIVER_CALL(cuGraphExecUpdate, executable, graph, &info->errorNode, &info->result);
 }

@@ -12,6 +12,6 @@ cudaError_t cudaGraphExecUpdate(CUgraphExec executable, CUgraph graph, CUgraphNo
     if (!status)
         status = library_admit(&function);
     if (!status)
-        status = driver.cuGraphExecUpdate(executable, graph, culprit, result);
+        status = DRIVER_CALL(cuGraphExecUpdate, executable, graph, culprit, result);
     return sim_leave(status);
 }

@@ -1,0 +1,46 @@
+// The simulated driver's functions that no probe calls, in the form of probe/cuda/functions.h.
+#ifndef SIM_DRIVER_FUNCTIONS_H
+#define SIM_DRIVER_FUNCTIONS_H
+
+#include "cuda/abi.h"
+
+typedef int CUpointer_attribute, CUstreamCaptureStatus, CUdriverProcAddressQueryResult;
+
+enum {
+    CU_DEVICE_ATTRIBUTE_CLOCK_RATE = 13,
+    CU_POINTER_ATTRIBUTE_MEMORY_TYPE = 2,
+    CU_POINTER_ATTRIBUTE_IS_MANAGED = 8,
+    CU_MEMORYTYPE_HOST = 1,
+    CU_MEMORYTYPE_DEVICE = 2,
+    CU_STREAM_CAPTURE_MODE_GLOBAL = 0,
+    CU_STREAM_CAPTURE_MODE_RELAXED = 2,
+    CU_STREAM_CAPTURE_STATUS_NONE = 0,
+    CU_STREAM_CAPTURE_STATUS_ACTIVE = 1,
+    CU_STREAM_CAPTURE_STATUS_INVALIDATED = 2,
+    CU_GET_PROC_ADDRESS_LEGACY_STREAM = 1,
+    CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM = 2,
+    CU_GET_PROC_ADDRESS_SUCCESS = 0,
+    CU_GET_PROC_ADDRESS_SYMBOL_NOT_FOUND = 1,
+    CU_GET_PROC_ADDRESS_VERSION_NOT_SUFFICIENT = 2,
+};
+
+// clang-format off
+#define MORE_DRIVER_FUNCTIONS(X) \
+    X(REQUIRED, CUresult, cuGetProcAddress, (const char *, void **, int, uint64_t)) \
+    X(OPTIONAL, CUresult, cuGetProcAddress_v2, (const char *, void **, int, uint64_t, CUdriverProcAddressQueryResult *)) \
+    X(REQUIRED, CUresult, cuGetExportTable, (const void **, const CUuuid *)) \
+    X(REQUIRED, CUresult, cuCtxGetCurrent, (CUcontext *)) \
+    X(REQUIRED, CUresult, cuCtxGetDevice, (CUdevice *)) \
+    X(OPTIONAL, CUresult, cuCtxGetDevice_v2, (CUdevice *, CUcontext)) \
+    X(OPTIONAL, CUresult, cuCtxSynchronize_v2, (CUcontext)) \
+    X(OPTIONAL, CUresult, cuKernelGetName, (const char **, CUkernel)) \
+    X(REQUIRED, CUresult, cuPointerGetAttributes, (unsigned, CUpointer_attribute *, void **, CUdeviceptr)) \
+    X(REQUIRED, CUresult, cuMemcpy, (CUdeviceptr, CUdeviceptr, size_t)) \
+    X(REQUIRED, CUresult, cuMemcpyAsync, (CUdeviceptr, CUdeviceptr, size_t, CUstream)) \
+    X(REQUIRED, CUresult, cuStreamWaitEvent, (CUstream, CUevent, unsigned)) \
+    X(OPTIONAL, CUresult, cuEventElapsedTime_v2, (float *, CUevent, CUevent)) \
+    X(REQUIRED, CUresult, cuStreamIsCapturing, (CUstream, CUstreamCaptureStatus *)) \
+    X(REQUIRED, CUresult, cuThreadExchangeStreamCaptureMode, (CUstreamCaptureMode *))
+// clang-format on
+
+#endif
