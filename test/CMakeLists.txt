@@ -1,4 +1,7 @@
 add_subdirectory(sim)
+if(NOT WIN32)
+  add_subdirectory(programs)
+endif()
 add_subdirectory(fuzz)
 file(GLOB conformance CONFIGURE_DEPENDS conformance/CMakeLists.txt)
 if(conformance)

@@ -1,0 +1,65 @@
+// Loops that copy or allocate. `second` is the size in bytes.
+#include "scenarios.h"
+
+static CUdeviceptr device;
+static void *pageable, *pinned;
+
+static size_t start_with_buffers(long size)
+{
+    size_t bytes = size > 0 ? (size_t)size : 1;
+    start_gpu();
+    CHECK(CU(cuMemAlloc_v2)(&device, bytes));
+    CHECK(CU(cuMemHostAlloc)(&pinned, bytes, 0));
+    pageable = calloc(1, bytes);
+    check(!pageable, "calloc");
+    return bytes;
+}
+
+void play_copies(long count, long second)
+{
+    size_t bytes = start_with_buffers(second);
+    CUstream stream = main_stream;
+    for (long step = 0; step < count; step++) {
+        CHECK(CU(cuMemcpyHtoD_v2)(device, pageable, bytes));            // site: pageable up
+        CHECK(CU(cuMemcpyHtoDAsync_v2)(device, pinned, bytes, stream)); // site: pinned up
+        LAUNCH(stream);
+        CHECK(CU(cuMemcpyDtoHAsync_v2)(pinned, device, bytes, stream)); // site: pinned down
+        WAIT(stream);
+        CHECK(CU(cuMemcpyDtoH_v2)(pageable, device, bytes)); // site: pageable down
+    }
+}
+
+// Only the addresses tell the direction.
+void play_unified(long count, long second)
+{
+    size_t bytes = start_with_buffers(second);
+    CUstream stream = main_stream;
+    for (long step = 0; step < count; step++) {
+        CHECK(CU(cuMemcpy)(device, (uintptr_t)pageable, bytes)); // site: unified up
+        CHECK(CU(cuMemsetD8Async)(device, 1, bytes, stream));    // site: fill
+        LAUNCH(stream);
+        CHECK(CU(cuMemcpyAsync)((uintptr_t)pinned, device, bytes, stream)); // site: unified down
+        WAIT(stream);
+    }
+}
+
+void play_per_thread(long count, long second)
+{
+    size_t bytes = start_with_buffers(second);
+    for (long step = 0; step < count; step++) {
+        CHECK(CU(cuMemcpyHtoD_v2_ptds)(device, pageable, bytes));
+        CHECK(LAUNCH_BY(cuLaunchKernel_ptsz, kernel, NULL)); // site: per-thread launch
+        CHECK(CU(cuMemcpyDtoHAsync_v2_ptsz)(pinned, device, bytes, NULL));
+        CHECK(CU(cuStreamSynchronize_ptsz)(NULL));
+    }
+}
+
+void play_allocations(long count, long second)
+{
+    start_gpu();
+    for (long step = 0; step < count; step++) {
+        CHECK(CU(cuMemAlloc_v2)(&device, (size_t)second)); // site: allocate
+        run_steps(main_stream, 1);
+        CHECK(CU(cuMemFree_v2)(device)); // site: free
+    }
+}

@@ -1,0 +1,25 @@
+// The scenarios of `driver`. README.md says which calls each makes.
+#ifndef PROGRAM_SCENARIOS_H
+#define PROGRAM_SCENARIOS_H
+
+#include "gpu.h"
+
+// X(function, name, what the second number is by default)
+// clang-format off
+#define SCENARIOS(X) \
+    X(steps, "steps", 0) X(launches, "launches", 0) X(polls, "polls", 0) \
+    X(queries, "queries", 0) X(events, "events", 0) X(late_module, "module", 0) \
+    X(library, "library", 0) X(failures, "failures", 0) X(blocked, "blocked", 500) \
+    X(copies, "copies", 256) X(unified, "unified", 256) X(per_thread, "per-thread", 256) \
+    X(allocations, "allocations", 4096) \
+    X(threads, "threads", 4) X(short_threads, "short-threads", 0) X(fork, "fork", 0) \
+    X(graph, "graph", 4) X(captures, "captures", 4) \
+    X(abort, "abort", 0) X(exit, "exit", 0) X(kill, "kill", 0) X(pause, "pause", 0) \
+    X(server, "server", 0) X(nvtx, "nvtx", 0)
+// clang-format on
+
+// Each starts the GPU itself.
+#define DECLARE_SCENARIO(function, name, otherwise) void play_##function(long count, long second);
+SCENARIOS(DECLARE_SCENARIO)
+
+#endif
