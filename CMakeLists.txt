@@ -43,6 +43,11 @@ find_package(Threads REQUIRED)
 # Makes build/NAME.c from the files that match the patterns after NAME.
 function(embed name)
   file(GLOB files CONFIGURE_DEPENDS ${ARGN})
+  embed_files(${name} ${files})
+endfunction()
+
+function(embed_files name)
+  set(files ${ARGN})
   string(REPLACE ";" "|" joined "${files}")
   add_custom_command(OUTPUT ${name}.c DEPENDS ${files} cmake/embed.cmake VERBATIM
     COMMAND ${CMAKE_COMMAND} -DNAME=${name} -DOUTPUT=${name}.c "-DFILES=${joined}"
@@ -57,7 +62,7 @@ else()
 endif()
 
 # Everything but main and the measuring clock, which the tests replace with the simulator's.
-file(GLOB sources CONFIGURE_DEPENDS probe/*/*.c probe/os/${os}/*.c)
+file(GLOB sources CONFIGURE_DEPENDS probe/*/*.c probe/*/${os}/*.c)
 list(FILTER sources EXCLUDE REGEX "/os/${os}/clock\\.c$")
 add_library(cuprobe_core STATIC ${sources})
 embed(embedded_kernels kernels/*.cu kernels/*.cuh)
@@ -71,6 +76,8 @@ if(WIN32)
   include(cmake/windows.cmake)
 else()
   target_compile_definitions(cuprobe_core PUBLIC _GNU_SOURCE)
+  add_subdirectory(tracer)
+  embed_files(embedded_tracer $<TARGET_FILE:cuprobe_tracer>)
   target_link_libraries(cuprobe_core PUBLIC Threads::Threads ${CMAKE_DL_LIBS} m)
 endif()
 

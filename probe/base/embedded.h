@@ -14,6 +14,8 @@ extern const EmbeddedFile embedded_kernels[];    // kernels/
 extern const EmbeddedFile embedded_assets[];     // probe/report/assets/
 extern const EmbeddedFile embedded_references[]; // docs/results/
 
+extern const EmbeddedFile embedded_tracer[]; // tracer/, as built; only on Linux
+
 // NULL if there is none of that name.
 const EmbeddedFile *embedded_find(const EmbeddedFile *files, const char *name);
 

@@ -74,7 +74,7 @@ static int append_indented(const char *bytes, size_t count, void *out)
 // ASCII alone survives PowerShell's redirection, which decodes with the console's code page.
 static void print_value(Text *out, const json_t *value, size_t indent)
 {
-    size_t flags = JSON_ENCODE_ANY | JSON_ENSURE_ASCII | (size_t)JSON_REAL_PRECISION(12) | indent;
+    size_t flags = JSON_ENCODE_ANY | JSON_ENSURE_ASCII | (size_t)JSON_REAL_PRECISION(15) | indent;
     json_dump_callback(value, append_indented, out, flags);
 }
 

@@ -64,6 +64,7 @@ void html_chart(Text *out, const Chart *chart)
         [CHART_LINES] = "lines",         [CHART_BARS] = "bars",
         [CHART_INTERVALS] = "intervals", [CHART_WATERFALL] = "waterfall",
         [CHART_SPREADS] = "spreads",     [CHART_SHARES] = "shares",
+        [CHART_TIMELINE] = "timeline",
     };
     text_printf(out, "<figure class=\"%s\">\n<figcaption><h3>", classes[chart->kind]);
     html_prose(out, chart->title);
@@ -74,7 +75,7 @@ void html_chart(Text *out, const Chart *chart)
 
     Table table;
     chart_table(chart, &table);
-    if (table.rows.count > 0)
+    if (table.rows.count > 0 && chart->kind != CHART_TIMELINE)
         html_folded_table(out, "Table", &table);
     table_free(&table);
     text_add(out, "</figure>\n");

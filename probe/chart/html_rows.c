@@ -117,12 +117,30 @@ static void write_shares(Text *out, const Chart *chart, const ChartRow *row)
     text_free(&tip);
 }
 
+// A row's entries hold one point of a series, so the others are found by the label.
+static void write_spans(Text *out, const HtmlAxis *axis, const ChartRow *row)
+{
+    const Chart *chart = axis->chart;
+    text_add(out, "<div class=\"lane\"><div class=\"track\">");
+    for (size_t i = 0; i < chart->series.count; i++) {
+        const Series *series = &chart->series.items[i];
+        Phrase classes = phrase("bar %s", html_series_class(chart, i, chart_style(chart, i)).text);
+        for (size_t k = 0; k < series->points.count; k++)
+            if (same_text(series->points.items[k].label, row->label))
+                write_span(out, &axis->range, classes.text, series->points.items[k].low,
+                           series->points.items[k].high);
+    }
+    text_add(out, "</div></div>");
+}
+
 static void write_row(Text *out, const HtmlAxis *axis, const ChartRow *row)
 {
     add_between_tags(out, "<div class=\"row\"><div class=\"label\"><span>", row->label,
                      "</span></div><div>");
     if (axis->chart->kind == CHART_SHARES) {
         write_shares(out, axis->chart, row);
+    } else if (axis->chart->kind == CHART_TIMELINE) {
+        write_spans(out, axis, row);
     } else {
         for (size_t i = 0; i < row->entries.count; i++)
             write_lane(out, axis, &row->entries.items[i]);

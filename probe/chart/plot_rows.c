@@ -89,9 +89,8 @@ static void draw_spread(Strip *strip, const Point *point)
 }
 
 static void (*const drawers[])(Strip *, const Point *) = {
-    [CHART_BARS] = draw_bar,
-    [CHART_INTERVALS] = draw_interval,
-    [CHART_WATERFALL] = draw_stage,
+    [CHART_BARS] = draw_bar,        [CHART_INTERVALS] = draw_interval,
+    [CHART_WATERFALL] = draw_stage, [CHART_TIMELINE] = draw_stage,
     [CHART_SPREADS] = draw_spread,
 };
 

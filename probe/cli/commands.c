@@ -10,6 +10,13 @@ const Command commands[] = {
      "cuprobe measures CUDA's fixed costs through the driver API and the runtime API, says whether "
      "they are normal, and what to change.",
      "cuprobe -o result.json", MEASURES, HAS_ALL, 0, 0, command_overview},
+    {"trace", "-- PROGRAM [ARGUMENT...]",
+     "Run your own program, and say where its CUDA overhead goes.",
+     "The program keeps its streams, signals and exit status, and the report goes to standard "
+     "error. That needs Linux. `cuprobe trace FILE` shows a trace that was saved with -o "
+     "FILE.json.",
+     "cuprobe trace -o report.html -- python train.py", FOR_TRACE | FOR_SHARING,
+     HAS_OUTCOMES | HAS_TIMELINE, 0, SIZE_MAX, command_trace},
     {"run", "PATTERN...", "Measure probes by family, name or glob, or all.",
      "A pattern is all, overview, a family such as copy, a probe such as copy.h2d or a glob, "
      "followed by any /key=value that a case must have. A slash at the end selects exactly that "
@@ -26,10 +33,10 @@ const Command commands[] = {
     {"info", "", "Show the GPUs, libraries and platform that were found.",
      "If a library is missing, it also lists the folders that were searched.", "cuprobe info",
      FOR_DEVICE, 0, 0, 0, command_info},
-    {"show", "FILE", "Show a saved result, in any format.",
+    {"show", "FILE", "Show a saved result or trace, in any format.",
      "FILE may be - for standard input, or the name of a built-in result. It needs no GPU.",
-     "cuprobe show h100 --filter overview", FOR_FILTERING | FOR_SAVING, HAS_ALL, 1, 1,
-     command_show},
+     "cuprobe show h100 --filter overview", FOR_FILTERING | FOR_SAVING, HAS_ALL | HAS_TIMELINE, 1,
+     1, command_show},
     {"compare", "FILE FILE...",
      "Set results side by side, with what differs in their environments.",
      "Each figure is a ratio of times to the first result's, with its 95% interval and a verdict: "

@@ -7,6 +7,7 @@
 #include "os/os.h"
 
 ExitStatus command_overview(Options *options, Error *error);
+ExitStatus command_trace(Options *options, Error *error);
 ExitStatus command_run(Options *options, Error *error);
 ExitStatus command_loop(Options *options, Error *error);
 ExitStatus command_list(Options *options, Error *error);
@@ -34,9 +35,16 @@ bool print_out(const Text *text, Error *error);
 // To standard error, with nothing in it that could steer a terminal.
 void complain(const char *message);
 
+// ---- trace.c
+
+// Takes over a saved trace, and reports it.
+ExitStatus show_trace(const Options *options, json_t *summary, Error *error);
+
 // ---- input.c
 // Loads a result, and keeps what --filter selects.
 bool load_filtered(const Options *options, const char *path, Result *result, Error *error);
+// Takes over `whole`, and gives what --filter selects of it.
+Result filtered(const Options *options, Result whole);
 // Refuses a filter that matches nothing in any of the results.
 bool filters_select(const Options *options, const Results *results, Error *error);
 // Both, for every operand. After a failure there are none.

@@ -13,6 +13,8 @@ static const char *const exit_statuses[][2] = {
     {"3", "Nothing that was asked for can be measured here: no driver, no GPU."},
     {"4", "Incomplete or inconclusive: a probe failed, a library is missing, a figure has no "
           "counterpart."},
+    {"126, 127", "The program of trace cannot be started, or was not found. Once it runs, the "
+                 "status is its own."},
     {"130", "Interrupted; what was finished is still written."},
 };
 
@@ -23,6 +25,7 @@ static const char *const variables[][2] = {
     {"GITHUB_STEP_SUMMARY", "The file to which --format github appends the report as Markdown."},
     {"NO_COLOR", "Turns colour off."},
     {"TMPDIR", "Where a run keeps its compiled kernels and private JIT caches until it ends."},
+    {"XDG_CACHE_HOME", "Where trace keeps the library that it preloads; ~/.cache by default."},
 };
 
 static Phrase usage_of(const Command *command)

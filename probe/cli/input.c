@@ -3,16 +3,21 @@
 
 #include "result/file.h"
 
-bool load_filtered(const Options *options, const char *path, Result *result, Error *error)
+Result filtered(const Options *options, Result whole)
 {
     if (options->filters.count == 0)
-        return result_load(result, path, error);
-    Result whole;
-    *result = (Result){0};
-    if (!result_load(&whole, path, error))
-        return false;
-    result_select(result, &whole, &options->filters);
+        return whole;
+    Result selection;
+    result_select(&selection, &whole, &options->filters);
     result_free(&whole);
+    return selection;
+}
+
+bool load_filtered(const Options *options, const char *path, Result *result, Error *error)
+{
+    if (!result_load(result, path, error))
+        return false;
+    *result = filtered(options, *result);
     return true;
 }
 

@@ -48,6 +48,17 @@ const Option option_table[] = {
      "Fail figures that take longer than this, with or without a baseline. May be repeated."},
     {"result", 0, "FILE", FOR_CHECK, store_text, AT(result_path),
      "The same as RESULT, for budgets without a baseline."},
+    {"from", 0, "TIME", FOR_TRACE, store_time, AT(record.from_ns),
+     "Trace only from this long after the program's start."},
+    {"for", 0, "TIME", FOR_TRACE, store_positive_time, AT(record.for_ns),
+     "Report after tracing for this long, and let the program run on."},
+    {"range", 0, "NAME", FOR_TRACE, store_text, AT(record.range),
+     "Trace only while an NVTX range of this name is open."},
+    {"gpu-times", 0, "sample|all|off", FOR_TRACE, store_gpu_times, AT(record.gpu_times),
+     "How much of the GPU's work CUPTI times; a sample by default. With all, launches are about a "
+     "quarter slower."},
+    {"floor", 0, "RESULT", FOR_TRACE, store_text, AT(floor_path),
+     "Take the floor of each call from this result, in place of measuring it."},
     {"device", 0, "N|UUID|all", FOR_DEVICE, store_text, AT(run.device),
      "The GPU to measure, as `cuprobe info` lists them; the first by default. With all, each in "
      "turn, into a file of its own."},
@@ -65,9 +76,9 @@ const Option option_table[] = {
      "Print each probe's wall time to standard error."},
     {"label", 0, "TEXT", FOR_SAVING, store_text, AT(label),
      "Name the result, for `cuprobe compare`."},
-    {"anonymous", 0, NULL, FOR_SAVING, store_flag, AT(anonymous),
-     "Leave out the host's name, the GPU's identifiers and all folders, for a result to be "
-     "shared."},
+    {"anonymous", 0, NULL, FOR_SAVING | FOR_SHARING, store_flag, AT(anonymous),
+     "Leave out the host's name, the GPU's identifiers, a program's arguments and all folders, for "
+     "a file to be shared."},
     {"libraries", 0, "DIR", FOR_ALL, store_folder, AT(run.libraries),
      "Take the CUDA libraries from this folder first: a library folder, a toolkit, a conda "
      "environment or pip's target. May be repeated."},
@@ -88,6 +99,14 @@ static const Option *option_of(int code)
     return NULL;
 }
 
+static bool is_only_for_trace(const char *spelling)
+{
+    for (const Option *option = option_table; option->name; option++)
+        if (same_text(option->name, spelling + 2))
+            return option->group == FOR_TRACE;
+    return false;
+}
+
 // getopt takes the start of a name for the whole, unless it starts several.
 static bool refuse_long_option(const char *word, Error *error)
 {
@@ -99,6 +118,8 @@ static bool refuse_long_option(const char *word, Error *error)
     char *names = strings_join(&meant, " or ");
     if (meant.count == 0)
         error_set(error, "there is no option %s. See `cuprobe --help`.", typed.text);
+    else if (is_only_for_trace(meant.items[0]))
+        error_set(error, "%s is only for `cuprobe trace`.", meant.items[0]);
     else if (meant.count == 1 || strings_contain(&meant, typed.text))
         error_set(error, "%s takes no value.", typed.text);
     else
@@ -118,15 +139,30 @@ static bool refuse_word(int code, const char *word, Error *error)
     return refuse_long_option(word, error);
 }
 
+// Scripts may abbreviate --format as --for, so the options of trace are known only beside it.
+static bool may_be_trace(int argc, char **argv)
+{
+    for (int i = 1; i < argc && !same_text(argv[i], "--"); i++)
+        if (same_text(argv[i], "trace"))
+            return true;
+    return false;
+}
+
+static void list_long_options(struct option *longs, bool with_trace)
+{
+    for (int i = 0; i < OPTION_COUNT; i++)
+        if (with_trace || option_table[i].group != FOR_TRACE)
+            *longs++ = (struct option){option_table[i].name,
+                                       option_table[i].argument ? required_argument : no_argument,
+                                       NULL, FIRST_CODE + i};
+}
+
 // The leading '-' has getopt hand over operands in place, whatever POSIXLY_CORRECT says.
 static bool read_words(Options *options, int argc, char **argv, bool given[OPTION_COUNT],
                        Error *error)
 {
     struct option longs[OPTION_COUNT + 1] = {{0}};
-    for (int i = 0; i < OPTION_COUNT; i++)
-        longs[i] = (struct option){option_table[i].name,
-                                   option_table[i].argument ? required_argument : no_argument, NULL,
-                                   FIRST_CODE + i};
+    list_long_options(longs, may_be_trace(argc, argv));
     opterr = 0;
     for (int code; (code = getopt_long(argc, argv, "-:o:h", longs, NULL)) != -1;) {
         const Option *option = option_of(code);
@@ -139,7 +175,10 @@ static bool read_words(Options *options, int argc, char **argv, bool given[OPTIO
         else
             given[option - option_table] = true;
     }
-    for (int i = optind; i < argc; i++)
+    if (optind < argc && options->operands.count > 0 &&
+        same_text(options->operands.items[0], "trace"))
+        options->record.program = argv + optind;
+    for (int i = optind; i < argc && !options->record.program; i++)
         strings_add(&options->operands, argv[i]);
     return true;
 }
@@ -218,6 +257,7 @@ void options_free(Options *options)
     strings_free(&options->outputs);
     strings_free(&options->filters);
     strings_free(&options->run.libraries);
+    strings_free(&options->record.cupti_paths);
     strings_free(&options->run.module_options);
     free(options->sizes.items);
     for (size_t i = 0; i < options->limits.count; i++)

@@ -4,6 +4,7 @@
 
 #include "analysis/gate.h"
 #include "catalog/catalog.h"
+#include "recorder/recorder.h"
 #include "report/format.h"
 #include "supervisor/supervisor.h"
 
@@ -28,6 +29,9 @@ typedef struct {
     uint64_t iterations, cpu_ns;
     Limits limits;
     const char *result_path;
+
+    RecordSettings record;
+    const char *floor_path;
 } Options;
 
 // The groups of options that a command takes.
@@ -41,6 +45,8 @@ enum {
     FOR_MODULES = 64,
     FOR_LOOP = 128,
     FOR_CHECK = 256,
+    FOR_TRACE = 512,
+    FOR_SHARING = 1024,
 };
 
 struct Command {

@@ -26,13 +26,25 @@ void complain(const char *message)
 }
 
 // A reader that has seen enough and closed the pipe, as `head` does, is no failure.
-bool print_out(const Text *text, Error *error)
+static bool print_to(FILE *stream, const Text *text, Error *error)
 {
     errno = 0;
     bool printed =
-        fwrite(text_string(text), 1, text->length, stdout) == text->length && fflush(stdout) == 0;
+        fwrite(text_string(text), 1, text->length, stream) == text->length && fflush(stream) == 0;
     return printed || errno == EPIPE ||
-           FAIL(error, "cannot write to standard output: %s.", strerror(errno));
+           FAIL(error, "cannot write to standard %s: %s.", stream == stdout ? "output" : "error",
+                strerror(errno));
+}
+
+bool print_out(const Text *text, Error *error)
+{
+    return print_to(stdout, text, error);
+}
+
+// A traced program keeps standard output for itself.
+static FILE *stream_of(const Options *options)
+{
+    return options->record.program ? stderr : stdout;
 }
 
 // The caller frees the path. A name from a machine cannot lead out of the folder.
@@ -102,13 +114,13 @@ bool check_outputs(const Options *options, Error *error)
     return check_format(format, options->command, error);
 }
 
-static Terminal terminal_of(const Options *options, bool is_stdout)
+static Terminal terminal_of(const Options *options, bool is_stream)
 {
-    int columns = is_stdout ? os_terminal_columns(stdout) : 0;
+    int columns = is_stream ? os_terminal_columns(stream_of(options)) : 0;
     const char *no_colour = getenv("NO_COLOR");
     return (Terminal){columns ? MAX(columns, 40) : PIPED_COLUMNS,
                       columns && !(no_colour && *no_colour),
-                      options->ascii || (is_stdout && !os_terminal_is_utf8())};
+                      options->ascii || (is_stream && !os_terminal_is_utf8())};
 }
 
 // With no path, to standard output.
@@ -117,10 +129,10 @@ static bool write_to(const char *path, const Format *format, const Options *opti
 {
     Text text = {0};
     Terminal terminal = terminal_of(options, !path);
-    bool written =
-        (format->write(&text, report, &terminal) ||
-         FAIL(error, "there is no figure to write as %s.", format->name)) &&
-        (path ? os_write_file(path, text.data, text.length, error) : print_out(&text, error));
+    bool written = (format->write(&text, report, &terminal) ||
+                    FAIL(error, "there is no figure to write as %s.", format->name)) &&
+                   (path ? os_write_file(path, text.data, text.length, error)
+                         : print_to(stream_of(options), &text, error));
     text_free(&text);
     return written;
 }

@@ -1,11 +1,19 @@
 #include "cli/commands.h"
 
+#include "result/file.h"
+
 ExitStatus command_show(Options *options, Error *error)
 {
-    Results results = {0};
-    if (!load_operands(options, &results, error))
+    Result result;
+    json_t *trace = NULL;
+    if (!result_or_trace_load(&result, &trace, options->operands.items[0], error))
         return EXIT_USAGE;
-    ExitStatus status = deliver_result(options, results.items, EXIT_DONE, error);
-    results_free(&results);
+    if (trace)
+        return show_trace(options, trace, error);
+    result = filtered(options, result);
+    ExitStatus status = filters_select(options, &(Results){&result, 1}, error)
+                            ? deliver_result(options, &result, EXIT_DONE, error)
+                            : EXIT_USAGE;
+    result_free(&result);
     return status;
 }

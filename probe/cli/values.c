@@ -3,6 +3,7 @@
 #include "analysis/gate.h"
 #include "catalog/catalog.h"
 #include "os/os.h"
+#include "protocol/calls.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -156,4 +157,17 @@ bool store_budget(void *field, const char *text, Error *error)
     limit->kind = LIMIT_BUDGET;
     return (value != text && parse_time(value, &limit->value, error) && limit->value > 0) ||
            FAIL(error, "'%s' is no budget. Write it like launch.roundtrip=12us.", text);
+}
+
+bool store_gpu_times(void *field, const char *text, Error *error)
+{
+    static const char *const names[] = {
+        [GPU_TIMES_SAMPLE] = "sample", [GPU_TIMES_ALL] = "all", [GPU_TIMES_OFF] = "off"};
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        if (same_text(text, names[i])) {
+            *(GpuTimes *)field = (GpuTimes)i;
+            return true;
+        }
+    }
+    return FAIL(error, "'%s' is not sample, all or off.", text);
 }

@@ -21,4 +21,7 @@ bool store_sizes(void *field, const char *text, Error *error);
 bool store_tolerance(void *field, const char *text, Error *error);
 bool store_budget(void *field, const char *text, Error *error);
 
+// Into a GpuTimes.
+bool store_gpu_times(void *field, const char *text, Error *error);
+
 #endif

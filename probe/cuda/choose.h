@@ -3,7 +3,7 @@
 #define CUPROBE_CUDA_CHOOSE_H
 
 #include "cuda/compiler.h"
-#include "cuda/search.h"
+#include "search/search.h"
 
 // For the driver and NVML: the first that loads.
 bool choose_first(const Search *search, Library library, Error *error);

@@ -1,9 +1,9 @@
 #include "cuda/compiler.h"
 
 #include "base/embedded.h"
-#include "cuda/search.h"
 #include "os/files.h"
 #include "os/os.h"
+#include "search/search.h"
 
 #include <stdlib.h>
 

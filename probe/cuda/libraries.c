@@ -11,8 +11,6 @@ struct NvrtcFunctions nvrtc;
 struct RuntimeFunctions runtime;
 struct NvmlFunctions nvml;
 
-const char *const library_keys[LIBRARY_COUNT] = {"driver", "nvrtc", "runtime", "nvml"};
-
 typedef struct {
     const char *name;
     enum { REQUIRED, OPTIONAL } need;

@@ -5,17 +5,7 @@
 #include "base/text.h"
 #include "cuda/abi.h"
 #include "cuda/functions.h"
-
-typedef enum {
-    LIBRARY_DRIVER,
-    LIBRARY_NVRTC,
-    LIBRARY_RUNTIME,
-    LIBRARY_NVML,
-    LIBRARY_COUNT
-} Library;
-
-// As a result's environment names them: "driver", "nvrtc", ...
-extern const char *const library_keys[LIBRARY_COUNT];
+#include "search/search.h"
 
 // NOLINTNEXTLINE(bugprone-macro-parentheses): these arguments are parts of a declaration
 #define FUNCTION_POINTER(need, type, name, parameters) type(*name) parameters;

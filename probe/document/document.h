@@ -27,6 +27,7 @@ typedef enum {
     CHART_WATERFALL, // rows likewise, with a bar from low to high; y is its length
     CHART_SPREADS,   // rows likewise, on a logarithmic axis, with a box and whiskers from `spread`
     CHART_SHARES,    // a row a label, in which the series' y are stacked as shares of their sum
+    CHART_TIMELINE,  // a row a label, with a bar from low to high for each of its many points
 } ChartKind;
 
 // Any number may be NaN, for unknown.

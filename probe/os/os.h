@@ -25,6 +25,8 @@ void os_idle_ns(uint64_t duration_ns);
 bool os_is_windows(void);
 // Call first in main. Sets the console to UTF-8 and makes a closed pipe an error, not a signal.
 void os_start(void);
+// Linux only, between fork and exec: gives a user's program what cuprobe itself inherited.
+void os_undo_start(void);
 // Monotonic time for the supervisor's deadlines and progress.
 uint64_t os_deadline_clock_ns(void);
 // From here on Ctrl-C and requests to terminate only set the flag that os_interrupted reads.

@@ -15,7 +15,7 @@
     X(module_unload) X(module_compiler) X(module_compile) \
     X(launch_issue) X(launch_roundtrip) X(launch_sustained) X(launch_start) X(launch_gap) \
     X(launch_queue) X(launch_hidden) X(launch_threads) X(launch_idle) \
-    X(submit_start) X(submit_flush) X(submit_burst) X(submit_batch) \
+    X(submit_start) X(submit_flush) X(submit_burst) X(submit_batch) X(submit_call) \
     X(wait_call) X(wait_poll) X(wait_policy) X(wait_handoff) \
     X(graph_build) X(graph_update) X(graph_launch) \
     X(method_empty) X(method_launch) X(method_copy) \

@@ -6,7 +6,7 @@
 #include "report/report.h"
 
 // What a format takes from a report, which a command may not have.
-enum { HAS_OUTCOMES = 1, HAS_RESULTS = 2 };
+enum { HAS_OUTCOMES = 1, HAS_RESULTS = 2, HAS_TIMELINE = 4 };
 
 typedef struct {
     const char *name;
@@ -20,7 +20,8 @@ typedef struct {
 
 // clang-format off
 #define FORMATS(X) \
-    X(text) X(json) X(csv) X(markdown) X(html) X(junit) X(github) X(benchmark) X(prometheus)
+    X(text) X(json) X(csv) X(markdown) X(html) X(junit) X(github) X(benchmark) X(prometheus) \
+    X(perfetto)
 // clang-format on
 
 #define DECLARE_FORMAT(name) extern const Format name##_format;

@@ -49,6 +49,14 @@ static char *scrubbed(const char *text)
     return text_take(&out);
 }
 
+json_t *anonymous_text(const char *text)
+{
+    char *clean = scrubbed(text);
+    json_t *value = json_text(clean);
+    free(clean);
+    return value;
+}
+
 static void scrub(char **text)
 {
     char *clean = *text ? scrubbed(*text) : NULL;

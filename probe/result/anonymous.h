@@ -6,4 +6,7 @@
 
 void make_anonymous(Result *result);
 
+// A message without folders and UUIDs.
+json_t *anonymous_text(const char *text);
+
 #endif

@@ -4,6 +4,7 @@
 
 #include "result/result.h"
 
+#define TRACE_FORMAT "cuprobe-trace"
 #define RESULT_FORMAT "cuprobe-result"
 enum { RESULT_VERSION = 1 };
 #define LARGEST_RESULT_FILE (16 * MIB)
@@ -16,6 +17,12 @@ void estimate_to_json(json_t *object, Estimate estimate);
 bool result_parse(Result *result, const char *data, size_t bytes, const char *name, Error *error);
 // `path` is a file, "-" for standard input, or else the name of a built-in result.
 bool result_load(Result *result, const char *path, Error *error);
+
+// The same, but a saved trace is taken too: `trace` then gets its JSON, and `result` stays empty.
+bool result_or_trace_load(Result *result, json_t **trace, const char *path, Error *error);
+// The two halves of result_parse.
+json_t *parse_saved(const char *data, size_t bytes, const char *name, Error *error);
+bool result_from_json(Result *result, const json_t *root, const char *name, Error *error);
 
 // The built-in results, each labelled with its name: all published figures, and of the recordings
 // only origin and environment, but for the one that `result` is judged by. `result` may be NULL.

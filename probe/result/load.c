@@ -70,7 +70,7 @@ bool load_references(Results *references, const Result *result, Error *error)
     return true;
 }
 
-bool result_load(Result *result, const char *path, Error *error)
+bool result_or_trace_load(Result *result, json_t **trace, const char *path, Error *error)
 {
     *result = (Result){0};
     const EmbeddedFile *reference =
@@ -78,8 +78,20 @@ bool result_load(Result *result, const char *path, Error *error)
     if (reference && os_file_bytes(path) < 0)
         return load_reference(result, reference, error);
     Text content = {0};
-    bool loaded = read_file(path, LARGEST_RESULT_FILE, &content, error) &&
-                  result_parse(result, content.data, content.length, shown_path(path), error);
+    json_t *root = read_file(path, LARGEST_RESULT_FILE, &content, error)
+                       ? parse_saved(content.data, content.length, shown_path(path), error)
+                       : NULL;
     text_free(&content);
+    if (trace && same_text(fact_text(root, "format"), TRACE_FORMAT)) {
+        *trace = root;
+        return true;
+    }
+    bool loaded = root && result_from_json(result, root, shown_path(path), error);
+    json_decref(root);
     return loaded;
+}
+
+bool result_load(Result *result, const char *path, Error *error)
+{
+    return result_or_trace_load(result, NULL, path, error);
 }

@@ -163,6 +163,8 @@ static bool read_list(Result *result, const json_t *root, const char *key, const
 
 static bool check_format(const json_t *root, Error *error)
 {
+    if (same_text(fact_text(root, "format"), TRACE_FORMAT))
+        return FAIL(error, "it is a program's trace, and no result. `cuprobe show` opens it");
     if (!same_text(fact_text(root, "format"), RESULT_FORMAT))
         return FAIL(error, "it is JSON, but no cuprobe result: \"format\" is not \"%s\"",
                     RESULT_FORMAT);
@@ -224,20 +226,33 @@ static bool explain_syntax(const Text *text, const json_error_t *syntax, Error *
                        : syntax->text);
 }
 
-bool result_parse(Result *result, const char *data, size_t bytes, const char *name, Error *error)
+json_t *parse_saved(const char *data, size_t bytes, const char *name, Error *error)
 {
     Text text = {0};
     text_add_bytes(&text, data, bytes);
     decode_text(&text);
     json_error_t syntax;
     json_t *root = json_loadb(text_string(&text), text.length, JSON_REJECT_DUPLICATES, &syntax);
-    result_init(result);
-    bool read = root ? read_root(result, root, error) : explain_syntax(&text, &syntax, error);
-    json_decref(root);
-    text_free(&text);
-    if (!read) {
-        result_free(result);
+    if (!root && !explain_syntax(&text, &syntax, error))
         error_set(error, "%s: %s.", name, error->message);
-    }
+    text_free(&text);
+    return root;
+}
+
+bool result_from_json(Result *result, const json_t *root, const char *name, Error *error)
+{
+    result_init(result);
+    if (read_root(result, root, error))
+        return true;
+    result_free(result);
+    return FAIL(error, "%s: %s.", name, error->message);
+}
+
+bool result_parse(Result *result, const char *data, size_t bytes, const char *name, Error *error)
+{
+    *result = (Result){0};
+    json_t *root = parse_saved(data, bytes, name, error);
+    bool read = root && result_from_json(result, root, name, error);
+    json_decref(root);
     return read;
 }

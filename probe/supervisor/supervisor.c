@@ -1,5 +1,6 @@
 #include "supervisor/supervision.h"
 
+#include "analysis/changes.h"
 #include "catalog/catalog.h"
 #include "supervisor/host.h"
 
@@ -92,6 +93,8 @@ static bool lock_gpu(Supervision *run, const char *uuid, Error *error)
     uint64_t start_ns = os_deadline_clock_ns();
     bool busy = false;
     run->lock = os_lock_try(uuid, &busy);
+    if (busy && run->settings->only_if_idle)
+        return FAIL(error, "another cuprobe is using this GPU.");
     if (busy)
         fputs("cuprobe: waiting for another cuprobe on this GPU.\n", stderr);
     while (busy && !os_interrupted() &&
@@ -199,6 +202,8 @@ static ExitStatus supervise(Supervision *run, Error *error)
     }
     json_decref(run->result->environment);
     run->result->environment = json_incref(fact(run->discovered, "environment"));
+    if (run->settings->only_if_idle && was_disturbed(run->result))
+        return error_set(error, "another process is using the GPU."), EXIT_UNAVAILABLE;
     ExitStatus status = apply_discovery(run, error);
     if (status == EXIT_DONE && run_groups(run) == WORKER_INTERRUPTED)
         result_add_problem(run->result,

@@ -16,6 +16,7 @@ typedef struct {
     bool verbose;
     bool sizes_asked;
     bool gpu_required; // even if some cases could do without
+    bool only_if_idle; // measure nothing, and wait for nobody, if the GPU is in use
     const char *module_path;
     Strings module_options;
 } RunSettings;

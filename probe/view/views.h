@@ -18,4 +18,7 @@ void view_fleet(Report *report, const Fleet *fleet);
 void view_catalog(Report *report, const Strings *cases, bool in_detail, const Results *references);
 void view_info(Report *report, const json_t *discovered);
 
+// `summary` may come from any file. The report shares it.
+void view_trace(Report *report, json_t *summary);
+
 #endif

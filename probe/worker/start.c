@@ -58,7 +58,7 @@ static bool attach_driver(Device *device)
     return attached;
 }
 
-bool start_program(Device *device, void (*announce)(void))
+bool timed_start(Device *device, void (*announce)(void))
 {
     bool by_runtime = fact_is_true(worker.job, "start_by_runtime");
     ModuleSteps *core = &worker.startup.core;

@@ -5,7 +5,7 @@
 #include "harness/device.h"
 
 // Up to the end of the first kernel, when it calls `announce`, and then the device's stream.
-bool start_program(Device *device, void (*announce)(void));
+bool timed_start(Device *device, void (*announce)(void));
 // Two of its steps, which discovery takes by itself.
 bool timed_init(void);
 bool timed_open(Device *device);

@@ -77,7 +77,7 @@ static void work(const Strings *cases)
     bool on_gpu = needs_gpu(cases);
     if (!on_gpu) {
         announce_start();
-    } else if (!start_program(&device, announce_start)) {
+    } else if (!timed_start(&device, announce_start)) {
         send_event("broken", json_pack("{so}", "reason", json_text(fault()->reason.message)));
         return;
     }

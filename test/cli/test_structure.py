@@ -16,7 +16,8 @@ MAY_INCLUDE = {
     "base": [],
     "os": ["base"],
     "protocol": [],
-    "cuda": ["os"],
+    "search": ["os"],
+    "cuda": ["search"],
     "result": ["os"],
     "catalog": ["result"],
     "analysis": ["catalog"],
@@ -24,11 +25,13 @@ MAY_INCLUDE = {
     "probes": ["harness"],
     "worker": ["harness", "analysis", "protocol"],
     "supervisor": ["analysis", "protocol"],
+    "trace": ["analysis", "protocol"],
+    "recorder": ["trace"],
     "document": ["base"],
     "chart": ["document"],
     "report": ["chart", "analysis"],
     "view": ["report"],
-    "cli": ["view", "supervisor"],
+    "cli": ["view", "supervisor", "recorder", "search"],
 }
 # These look like ids, and are paths into JSON or the names of system files.
 NOT_IDS = r"module\.(path|options|name|hash|first_kernel)|loop\.(cpu_ns|iterations)|memory\.(max|limit_in_bytes)"

@@ -13,6 +13,11 @@
 
 static volatile sig_atomic_t interrupted;
 
+// What os_start has changed.
+static const int own_signals[] = {SIGPIPE, SIGXFSZ, SIGCHLD};
+static struct sigaction inherited[COUNT_OF(own_signals)];
+static bool was_closed[STDERR_FILENO + 1];
+
 bool os_is_windows(void)
 {
     return false;
@@ -22,18 +27,31 @@ bool os_is_windows(void)
 // round, the stream still refuses every use.
 static void occupy_closed_streams(void)
 {
-    for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; stream++)
-        if (fcntl(stream, F_GETFD) < 0)
+    for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; stream++) {
+        was_closed[stream] = fcntl(stream, F_GETFD) < 0;
+        if (was_closed[stream])
             (void)open("/dev/null", stream == STDIN_FILENO ? O_WRONLY : O_RDONLY);
+    }
 }
 
 void os_start(void)
 {
     occupy_closed_streams();
+    for (size_t i = 0; i < COUNT_OF(own_signals); i++)
+        sigaction(own_signals[i], NULL, &inherited[i]);
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
     // A parent that ignores SIGCHLD would leave us no exit statuses to read.
     signal(SIGCHLD, SIG_DFL);
+}
+
+void os_undo_start(void)
+{
+    for (size_t i = 0; i < COUNT_OF(own_signals); i++)
+        sigaction(own_signals[i], &inherited[i], NULL);
+    for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; stream++)
+        if (was_closed[stream])
+            close(stream);
 }
 
 uint64_t os_deadline_clock_ns(void)

@@ -1,9 +1,12 @@
-#include "cuda/search.h"
+#include "search/search.h"
 
 #include "os/files.h"
 #include "os/os.h"
 
 #include <stdlib.h>
+#include <string.h>
+
+const char *const library_keys[LIBRARY_COUNT] = {"driver", "nvrtc", "runtime", "nvml"};
 
 // A place is a variable that holds folders, and a pattern beneath each; without a variable the
 // pattern starts at the file system's root.
@@ -27,7 +30,7 @@ static const Conventions on_linux = {
               {"libcudart.so.13", "libcudart.so.12", "libcudart.so.11.0"},
               {"libnvidia-ml.so.1"}},
     .path_separator = ':',
-    .layouts = {"", "lib64", "lib", "targets/*/lib", "nvidia/*/lib",
+    .layouts = {"", "lib64", "lib", "targets/*/lib", "extras/CUPTI/lib64", "nvidia/*/lib",
                 "lib/python3*/*-packages/nvidia/*/lib", "lib64/python3*/*-packages/nvidia/*/lib"},
     .roots = {{"LD_LIBRARY_PATH", ""},
               {"CUDA_HOME", ""},
@@ -145,10 +148,10 @@ void search_free(Search *search)
     strings_free(&search->usual);
 }
 
-static void add_files(Strings *paths, const Strings *folders, Library library)
+static void add_files(Strings *paths, const Strings *folders, const char *const *names)
 {
     for (size_t i = 0; i < folders->count; i++) {
-        for (const char *const *name = conventions()->names[library]; *name; name++) {
+        for (const char *const *name = names; *name; name++) {
             char *path = format_string("%s/%s", folders->items[i], *name);
             if (os_file_bytes(path) >= 0)
                 strings_add_once(paths, path);
@@ -160,7 +163,7 @@ static void add_files(Strings *paths, const Strings *folders, Library library)
 void search_candidates(const Search *search, Library library, bool given, Strings *paths)
 {
     if (given) {
-        add_files(paths, &search->given, library);
+        add_files(paths, &search->given, conventions()->names[library]);
     } else if (!search->given_only) {
         for (const char *const *name = conventions()->names[library]; *name; name++)
             strings_add(paths, *name);
@@ -168,9 +171,28 @@ void search_candidates(const Search *search, Library library, bool given, String
         Strings driver_folders = {0};
         add_places(&driver_folders, conventions()->driver_folders);
         bool of_driver = library == LIBRARY_DRIVER || library == LIBRARY_NVML;
-        add_files(paths, of_driver ? &driver_folders : &search->usual, library);
+        add_files(paths, of_driver ? &driver_folders : &search->usual,
+                  conventions()->names[library]);
         strings_free(&driver_folders);
     }
+}
+
+void search_cupti(const Search *search, Strings *paths)
+{
+    static const char *const names[] = {"libcupti.so.13", "libcupti.so.12", "libcupti.so.11.8",
+                                        NULL};
+    Strings folders = {0};
+    add_files(paths, &search->given, names);
+    if (search->given_only)
+        return;
+    // Wheels come first: a framework that is imported later gets whichever copy has been loaded.
+    for (int wheels = 1; wheels >= 0; wheels--)
+        for (size_t i = 0; i < search->usual.count; i++)
+            if ((strstr(search->usual.items[i], "-packages/") != NULL) == wheels)
+                strings_add(&folders, search->usual.items[i]);
+    add_matching_folders(&folders, "/usr/lib", "*-linux-gnu");
+    add_files(paths, &folders, names);
+    strings_free(&folders);
 }
 
 const char *library_file_name(Library library)
@@ -182,7 +204,7 @@ Phrase builtins_name(int nvrtc_version)
 {
     if (os_is_windows())
         return phrase("nvrtc-builtins64_%d%d.dll", nvrtc_version / 1000, nvrtc_version % 1000 / 10);
-    return phrase("libnvrtc-builtins.so.%s", format_version(nvrtc_version).text);
+    return phrase("libnvrtc-builtins.so.%d.%d", nvrtc_version / 1000, nvrtc_version % 1000 / 10);
 }
 
 Phrase install_advice(Library library, int driver_version)

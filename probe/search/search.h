@@ -1,9 +1,20 @@
 // Where NVIDIA's libraries may be: toolkits, conda environments and pip's wheels. Loads nothing.
-#ifndef CUPROBE_CUDA_SEARCH_H
-#define CUPROBE_CUDA_SEARCH_H
+#ifndef CUPROBE_SEARCH_SEARCH_H
+#define CUPROBE_SEARCH_SEARCH_H
 
 #include "base/list.h"
-#include "cuda/libraries.h"
+#include "base/text.h"
+
+typedef enum {
+    LIBRARY_DRIVER,
+    LIBRARY_NVRTC,
+    LIBRARY_RUNTIME,
+    LIBRARY_NVML,
+    LIBRARY_COUNT
+} Library;
+
+// As a result's environment names them: "driver", "nvrtc", ...
+extern const char *const library_keys[LIBRARY_COUNT];
 
 // The folders that exist, in two tiers: a library that suits from the first is always preferred.
 typedef struct {
@@ -18,6 +29,9 @@ void search_free(Search *search);
 // Adds what could be loaded as `library` from one tier: full paths, and among the usual places the
 // bare names too, for the system's loader.
 void search_candidates(const Search *search, Library library, bool given, Strings *paths);
+
+// The same for CUPTI, from both tiers, which only a traced program loads. Linux only.
+void search_cupti(const Search *search, Strings *paths);
 
 // The file name of the newest release.
 const char *library_file_name(Library library);

@@ -1,0 +1,25 @@
+// A hash table from 64-bit keys to positions in some list. It starts as {0}.
+#ifndef CUPROBE_BASE_INDEX_H
+#define CUPROBE_BASE_INDEX_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+typedef struct {
+    struct IndexEntry *entries;
+    size_t count, capacity;
+} Index;
+
+bool index_find(const Index *index, uint64_t key, uint64_t *value);
+void index_set(Index *index, uint64_t key, uint64_t value);
+void index_free(Index *index);
+
+// For a key of several words.
+static inline uint64_t hash_word(uint64_t hash, uint64_t word)
+{
+    hash = (hash ^ word) * 0x9E3779B97F4A7C15U + 1;
+    return hash ^ hash >> 29;
+}
+
+#endif

@@ -1,0 +1,23 @@
+#include "recorder/recorder.h"
+
+#include "base/status.h"
+
+bool record_program(const RecordSettings *settings, Trace *trace, Recording *recording,
+                    Error *error)
+{
+    (void)settings, (void)trace;
+    *recording = (Recording){.ending.status = EXIT_UNAVAILABLE};
+    return FAIL(error,
+                "tracing a program needs Linux or WSL2.\nIn WSL2, run `cuprobe trace -o trace.json "
+                "-- PROGRAM`. `cuprobe trace trace.json` reads that profile here.");
+}
+
+void finish_recording(Recording *recording)
+{
+    (void)recording;
+}
+
+void pass_on_signal(const Ending *ending)
+{
+    (void)ending;
+}

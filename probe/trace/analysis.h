@@ -1,0 +1,93 @@
+// The steps from a trace to its summary. Each file fills in its part of one Analysis, in this
+// order.
+#ifndef CUPROBE_TRACE_ANALYSIS_H
+#define CUPROBE_TRACE_ANALYSIS_H
+
+#include "trace/summary.h"
+
+// The sequence of calls that a thread repeats.
+typedef struct {
+    uint64_t count; // 0 if there is none
+    double median_ns;
+    uint64_t calls[PART_COUNT]; // in one step
+    uint64_t allocations;       // without the frees
+    int64_t typical_start_ns, typical_end_ns;
+    bool typical_has_gpu_times;
+} Step;
+
+// A thread's wall time is before + start-up + steady + after.
+typedef struct {
+    Step step;
+    Totals start_up, steady; // of its calls in each
+    int64_t wall_ns, before_ns, start_up_ns, steady_ns, after_ns;
+    // Of the steady calls' time, what was not their own cost.
+    double for_gpu_ns[PART_COUNT], for_queue_ns[PART_COUNT], for_load_ns[PART_COUNT];
+    double cupti_ns; // by which it slowed them
+} Account;
+
+typedef struct {
+    double floor_ns, cost_ns; // of one call; NaN if unknown
+    double for_gpu_ns, for_queue_ns, for_load_ns;
+} ClassCost;
+
+typedef struct {
+    Trace *trace;
+    const Result *floor;  // may be NULL
+    Account *accounts;    // by thread
+    ClassCost *costs;     // by class
+    uint32_t main_thread; // the one that gave the GPU most work
+    double busy_share;    // of its GPU in the steady part; NaN if unknown
+    double copy_share;    // of that GPU's time
+} Analysis;
+
+// ---- steps.c
+// True if there is one. It sets `first_done` to the thread's totals once each call of it has been
+// made.
+bool find_step(const Trace *trace, uint32_t thread, Step *step, Totals *first_done);
+
+// ---- account.c
+void draw_up_accounts(Analysis *analysis);
+// A group's calls after its thread's start-up.
+Amount steady_amount(const Analysis *analysis, const CallGroup *group);
+int64_t own_ns(const Totals *totals, int64_t span_ns);
+json_t *accounts_to_json(const Analysis *analysis);
+
+// ---- floor.c
+// NaN where no probe times such a call, or the result lacks it.
+double floor_of(const Result *floor, const Trace *trace, const CallClass *call_class);
+// What a wait costs that finds a kernel of no length.
+double floor_of_wait(const Result *floor);
+// What the runtime adds to a call of this part; NaN if unknown.
+double surcharge_of(const Result *floor, Part part);
+
+// ---- gpu_time.c
+// Sets busy_share and copy_share, and adds "gpu", "gpus" and "kernels".
+void add_gpu_times(Analysis *analysis, json_t *summary);
+
+// ---- costs.c
+void separate_waiting(Analysis *analysis);
+// "costs", "runtime" and "overhead".
+void add_costs(const Analysis *analysis, json_t *summary);
+
+// ---- verdict.c
+// "limited_by", and "limit" with what the first sentence needs.
+void add_verdict_of_trace(const Analysis *analysis, json_t *summary);
+
+// ---- calls.c
+// "calls", "sites", "stalls" and "failures".
+void add_calls(const Analysis *analysis, json_t *summary);
+
+// ---- timeline.c
+// "names", "lanes" and "timeline".
+void add_timeline(const Analysis *analysis, json_t *summary);
+
+// ---- summary.c
+
+// Sorts an array of objects by a number of theirs, largest first, and keeps at most `most`.
+void keep_largest(json_t *rows, const char *key, size_t most);
+// Adds to a number of an object.
+void add_to(json_t *object, const char *key, double amount);
+// The object in `rows` for a key, which `by_key` remembers; *is_new if it has just been added.
+json_t *row_for(json_t *rows, json_t *by_key, const char *key, bool *is_new);
+
+#endif

@@ -1,0 +1,255 @@
+// What calls cost, apart from the waiting inside them; and what the runtime and the tracer add.
+#include "trace/analysis.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+enum { ENOUGH_CALLS = 8, MOST_COSTS = 100 };
+// The CPU's speed drifts by less, so calls that take this much longer than their cost have waited.
+#define WAITING_FACTOR 1.5
+// Without a floor: a wait for an empty kernel, on the slower side of the recordings.
+#define USUAL_WAIT_NS (10.0 * MICROSECOND)
+// A free that gives memory back to the system takes up to this, where the floor's keeps it.
+#define SLOW_FREE_NS (200.0 * MICROSECOND)
+
+static bool launches_block(const Trace *trace, const Event *call)
+{
+    const Process *process = &trace->processes.items[trace->threads.items[call->thread].process];
+    return part_of(call->kind) == PART_LAUNCHING &&
+           same_text(fact_text(process->variables, "CUDA_LAUNCH_BLOCKING"), "1");
+}
+
+static bool is_wait(CallKind kind)
+{
+    return kind == CALL_WAIT || kind == CALL_WAIT_EVENT;
+}
+
+static double wait_cost_ns(const Analysis *analysis)
+{
+    return isnan(floor_of_wait(analysis->floor)) ? USUAL_WAIT_NS : floor_of_wait(analysis->floor);
+}
+
+// What a call would have cost with nothing to wait for: by the program's own calls, else by the
+// floor.
+static double cost_without_waiting(const Analysis *analysis, const CallGroup *group)
+{
+    const CallClass *call_class = &analysis->trace->classes.items[group->call_class];
+    const ClassCost *cost = &analysis->costs[group->call_class];
+    if (is_wait(call_class->kind))
+        return wait_cost_ns(analysis);
+    if (launches_block(analysis->trace, &group->first))
+        return cost->floor_ns;
+    if (call_class->free_running[0].seen + call_class->free_running[1].seen >= ENOUGH_CALLS)
+        return cost->cost_ns;
+    if (call_class->kind == CALL_FREE)
+        return fmax(2 * cost->floor_ns, SLOW_FREE_NS);
+    return isnan(cost->floor_ns) && group->first.flags & FLAG_FIRST_USE ? cost->cost_ns
+                                                                        : cost->floor_ns;
+}
+
+static double excess_ns(Amount calls, double cost_ns, double factor)
+{
+    double all_ns = (double)calls.count * cost_ns;
+    return (double)calls.ns > factor * all_ns ? (double)calls.ns - all_ns : 0;
+}
+
+static void separate_in_group(Analysis *analysis, const CallGroup *group)
+{
+    const Event *call = &group->first;
+    Account *account = &analysis->accounts[call->thread];
+    ClassCost *cost = &analysis->costs[group->call_class];
+    Part part = part_of(call->kind);
+    bool blocks = launches_block(analysis->trace, call);
+    if (!may_have_waited(call) && !blocks && !is_wait(call->kind))
+        return;
+    double *of_class = &cost->for_gpu_ns;
+    double *of_thread = account->for_gpu_ns;
+    if (call->flags & FLAG_FIRST_USE && !blocks) {
+        of_class = &cost->for_load_ns;
+        of_thread = account->for_load_ns;
+    } else if (!blocks && call->flags & FLAG_DEEP_QUEUE &&
+               (part == PART_LAUNCHING || part == PART_OTHER)) {
+        of_class = &cost->for_queue_ns;
+        of_thread = account->for_queue_ns;
+    }
+    // A GPU that is idle most of the time has no full queue.
+    if (of_class == &cost->for_queue_ns && analysis->busy_share < 0.5)
+        return;
+    double cost_ns = cost_without_waiting(analysis, group);
+    double factor = is_wait(call->kind) ? 1 : WAITING_FACTOR;
+    *of_class += excess_ns((Amount){group->count, group->total_ns}, cost_ns, factor);
+    of_thread[part] += excess_ns(steady_amount(analysis, group), cost_ns, factor);
+}
+
+static void add_slow_down_by_cupti(Analysis *analysis, const CallGroup *group)
+{
+    const CallClass *call_class = &analysis->trace->classes.items[group->call_class];
+    if (!(group->first.flags & FLAG_UNDER_CUPTI) || !gives_work(group->first.kind))
+        return;
+    double with_ns = typical_of((Sample[]){call_class->free_running[1], {{0}, 0}});
+    double without_ns = call_class->free_running[0].seen >= ENOUGH_CALLS
+                            ? typical_of((Sample[]){call_class->free_running[0], {{0}, 0}})
+                            : analysis->costs[group->call_class].floor_ns;
+    // More than this is not CUPTI's doing.
+    if (with_ns > without_ns)
+        analysis->accounts[group->first.thread].cupti_ns +=
+            fmin(with_ns - without_ns, 3.0 * MICROSECOND) *
+            (double)steady_amount(analysis, group).count;
+}
+
+void separate_waiting(Analysis *analysis)
+{
+    const Trace *trace = analysis->trace;
+    for (size_t i = 0; i < trace->classes.count; i++)
+        analysis->costs[i] =
+            (ClassCost){floor_of(analysis->floor, trace, &trace->classes.items[i]),
+                        .cost_ns = typical_of(trace->classes.items[i].free_running)};
+    for (size_t i = 0; i < trace->groups.count; i++) {
+        separate_in_group(analysis, &trace->groups.items[i]);
+        add_slow_down_by_cupti(analysis, &trace->groups.items[i]);
+    }
+    // By the thread's totals, in which a run of polls is one wait.
+    for (size_t i = 0; i < trace->threads.count; i++) {
+        Account *account = &analysis->accounts[i];
+        Amount waits = {account->steady.calls[PART_WAITING], account->steady.ns[PART_WAITING]};
+        account->for_gpu_ns[PART_WAITING] = excess_ns(waits, wait_cost_ns(analysis), 1);
+    }
+}
+
+// ---- The table of costs
+
+static const char *variant_of(const CallClass *call_class)
+{
+    static const char *const copies[][2] = {{"pinned to the GPU", "pageable to the GPU"},
+                                            {"pinned to the host", "pageable to the host"}};
+    if (call_class->is_captured)
+        return "captured";
+    if (call_class->kind == CALL_COPY_TO_DEVICE || call_class->kind == CALL_COPY_TO_HOST)
+        return copies[call_class->kind == CALL_COPY_TO_HOST][call_class->is_pageable];
+    return call_class->kind == CALL_COPY_ON_DEVICE ? "on the GPU"
+           : call_class->is_slow_query             ? "slow"
+                                                   : NULL;
+}
+
+static json_t *cost_to_json(const Analysis *analysis, size_t position, int64_t steady_ns)
+{
+    const CallClass *call_class = &analysis->trace->classes.items[position];
+    const ClassCost *cost = &analysis->costs[position];
+    double waited_ns = cost->for_gpu_ns + cost->for_queue_ns + cost->for_load_ns;
+    uint64_t without_cupti = call_class->free_running[0].seen;
+    uint64_t with_cupti = call_class->free_running[1].seen;
+    // Where most calls may have waited, the few others do not stand for them.
+    bool is_typical = 2 * (without_cupti + with_cupti) >= call_class->count &&
+                      !is_wait(call_class->kind) &&
+                      !(cost->for_gpu_ns > 0 && call_class->kind == CALL_LAUNCH);
+    double each_ns = is_typical
+                         ? cost->cost_ns
+                         : ((double)call_class->total_ns - waited_ns) / (double)call_class->count;
+    return json_pack(
+        "{ss so so sI sI sI so so sb so so so}", "name",
+        analysis->trace->functions.items[call_class->function], "variant",
+        json_text(variant_of(call_class)), "bytes",
+        json_figure(call_class->bytes ? round((double)call_class->bytes / (double)call_class->count)
+                                      : NAN),
+        "count", (json_int_t)call_class->count, "total_ns", (json_int_t)call_class->total_ns,
+        "steady_ns", (json_int_t)steady_ns, "each_ns", json_figure(each_ns), "floor_ns",
+        json_figure(cost->floor_ns), "under_cupti",
+        is_typical && gives_work(call_class->kind) && with_cupti > without_cupti &&
+            without_cupti < 16,
+        "for_gpu_ns", json_figure(cost->for_gpu_ns), "for_queue_ns",
+        json_figure(cost->for_queue_ns), "for_load_ns", json_figure(cost->for_load_ns));
+}
+
+static json_t *costs_to_json(const Analysis *analysis)
+{
+    const Trace *trace = analysis->trace;
+    int64_t *steady_ns = allocate(trace->classes.count, sizeof *steady_ns);
+    for (size_t i = 0; i < trace->groups.count; i++)
+        if (!only_cleans_up(trace->groups.items[i].first.kind))
+            steady_ns[trace->groups.items[i].call_class] +=
+                steady_amount(analysis, &trace->groups.items[i]).ns;
+    json_t *rows = json_array();
+    for (size_t i = 0; i < trace->classes.count; i++)
+        if (trace->classes.items[i].kind != CALL_TRACER)
+            json_array_append_new(rows, cost_to_json(analysis, i, steady_ns[i]));
+    free(steady_ns);
+    keep_largest(rows, "total_ns", SIZE_MAX);
+    keep_largest(rows, "steady_ns", MOST_COSTS);
+    return rows;
+}
+
+// ---- The runtime's own time
+
+static json_t *measured_runtime(const Trace *trace, double *total_ns)
+{
+    json_t *rows = json_array();
+    for (size_t i = 0; i < trace->runtime.count; i++) {
+        const RuntimeFunction *function = &trace->runtime.items[i];
+        double each_ns = typical_of(function->own);
+        // A few calls are first calls, in which the runtime sets itself up.
+        if (function->calls < ENOUGH_CALLS)
+            continue;
+        *total_ns += each_ns * (double)function->calls;
+        json_array_append_new(rows, json_pack("{ss sI so so}", "name", function->name, "count",
+                                              (json_int_t)function->calls, "each_ns",
+                                              json_figure(each_ns), "total_ns",
+                                              json_figure(each_ns * (double)function->calls)));
+    }
+    keep_largest(rows, "total_ns", SIZE_MAX);
+    return rows;
+}
+
+static json_t *runtime_to_json(const Analysis *analysis)
+{
+    const Trace *trace = analysis->trace;
+    double measured_ns = 0, estimated_ns = 0, driver_ns = 0, shared = 0, linked_in = 0,
+           estimated = 0; // NOLINT(readability-isolate-declaration)
+    json_t *functions = measured_runtime(trace, &measured_ns);
+    bool is_measured = json_array_size(functions) > 0;
+    for (size_t i = 0; i < trace->groups.count; i++) {
+        const CallGroup *group = &trace->groups.items[i];
+        bool is_shared = group->first.flags & FLAG_SHARED_RUNTIME;
+        if (!gives_work(group->first.kind) ||
+            !(is_shared || group->first.flags & FLAG_STATIC_RUNTIME))
+            continue;
+        *(is_shared ? &shared : &linked_in) += (double)group->count;
+        driver_ns += (double)group->total_ns;
+        if (!is_shared || !is_measured) {
+            estimated += (double)group->count;
+            estimated_ns +=
+                (double)group->count * surcharge_of(analysis->floor, part_of(group->first.kind));
+        }
+    }
+    return json_pack("{so so so so so so so}", "shared_calls", json_figure(shared), "static_calls",
+                     json_figure(linked_in), "measured_ns",
+                     json_figure(is_measured ? measured_ns : NAN), "estimated_calls",
+                     json_figure(estimated), "estimated_ns",
+                     json_figure(estimated > 0 ? estimated_ns : NAN), "driver_ns",
+                     json_figure(driver_ns), "functions", functions);
+}
+
+static json_t *overhead_to_json(const Analysis *analysis)
+{
+    const Thread *thread = &analysis->trace->threads.items[analysis->main_thread];
+    const Account *account = &analysis->accounts[analysis->main_thread];
+    double steady_calls = 0;
+    for (int part = 0; part < PART_COUNT; part++)
+        steady_calls += (double)account->steady.calls[part];
+    double wrappers_ns = (double)thread->wrappers_ns;
+    double steady_ns = wrappers_ns * steady_calls / (double)MAX(thread->calls, 1) +
+                       account->cupti_ns + (double)account->steady.ns[PART_TRACING];
+    return json_pack(
+        "{so so}", "ns",
+        json_figure(wrappers_ns + account->cupti_ns + (double)thread->totals.ns[PART_TRACING]),
+        "share",
+        json_figure((double)account->steady_ns > steady_ns
+                        ? steady_ns / ((double)account->steady_ns - steady_ns)
+                        : NAN));
+}
+
+void add_costs(const Analysis *analysis, json_t *summary)
+{
+    fact_set(summary, "overhead", overhead_to_json(analysis));
+    fact_set(summary, "runtime", runtime_to_json(analysis));
+    fact_set(summary, "costs", costs_to_json(analysis));
+}

@@ -1,0 +1,191 @@
+// Which probe gives the floor of which call: what it costs on this machine with nothing else going
+// on.
+#include "trace/analysis.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+// So that the floor takes under 3 s. Larger copies scale with their size.
+enum { MOST_SIZED_CASES = 6 };
+#define LARGEST_COPY (16 * MIB)
+
+#define ISSUE "launch.issue/api=driver"
+#define ROUNDTRIP "launch.roundtrip/api=driver"
+#define LAUNCH_BY_RUNTIME "launch.issue/api=chevron"
+#define SMALL_COPY "copy.h2d/api=driver/bytes=4/memory=pinned"
+
+static const struct {
+    const char *function, *id;
+    bool is_sized;
+} floors[] = {
+    {"cuInit", "context.init", false},
+    {"cuDevicePrimaryCtxRetain", "context.create", false},
+    {"cuCtxCreate", "context.create", false},
+    {"cuGraphLaunch", "graph.launch/api=driver/nodes=1/part=issue", false},
+    {"cuStreamQuery", "submit.flush/pending=0", false},
+    {"cuEventQuery", "submit.call/of=event_query", false},
+    {"cuEventRecord*", "submit.call/of=event_record", false},
+    {"cuMemset*", "submit.call/of=memset", false},
+    {"cuMemAlloc", "alloc.device/api=driver/part=allocate", true},
+    {"cuMemFree", "alloc.device/api=driver/part=free", true},
+    {"cuMemAllocHost", "alloc.pinned/api=driver/part=allocate", true},
+    {"cuMemHostAlloc", "alloc.pinned/api=driver/part=allocate", true},
+    {"cuMemFreeHost", "alloc.pinned/api=driver/part=free", true},
+    {"cuMemHostRegister", "alloc.registered/api=driver/part=allocate", true},
+    {"cuMemHostUnregister", "alloc.registered/api=driver/part=free", true},
+    {"cuMemAlloc*Async", "alloc.pool/api=driver/part=allocate/threshold=max", true},
+    {"cuStreamCreate*", "alloc.stream/api=driver/part=allocate", false},
+    {"cuStreamDestroy", "alloc.stream/api=driver/part=free", false},
+    {"cuEventCreate", "alloc.event/api=driver/part=allocate", false},
+    {"cuEventDestroy", "alloc.event/api=driver/part=free", false},
+};
+
+typedef struct {
+    Phrase id; // empty for none; without the size
+    bool is_sized;
+} FloorCase;
+
+static FloorCase case_of_copy(const CallClass *copies, bool is_asynchronous)
+{
+    if (copies->kind == CALL_COPY_ON_DEVICE)
+        return (FloorCase){phrase("submit.call/of=device_copy"), false};
+    if (copies->kind != CALL_COPY_TO_DEVICE && copies->kind != CALL_COPY_TO_HOST)
+        return (FloorCase){{""}, false};
+    return (FloorCase){make_id("%s/api=driver/memory=%s%s",
+                               copies->kind == CALL_COPY_TO_DEVICE ? "copy.h2d" : "copy.d2h",
+                               copies->is_pageable ? "pageable" : "pinned",
+                               is_asynchronous ? "/mode=async/part=issue" : ""),
+                       true};
+}
+
+static FloorCase case_of(const Trace *trace, const CallClass *call_class)
+{
+    const char *function = trace->functions.items[call_class->function];
+    if (call_class->is_captured)
+        return (FloorCase){{""}, false};
+    if (call_class->kind == CALL_LAUNCH)
+        return (FloorCase){phrase(ISSUE), false};
+    if (is_copy(call_class->kind))
+        return case_of_copy(call_class, ends_with(function, "Async"));
+    for (size_t i = 0; i < COUNT_OF(floors); i++)
+        if (glob_matches(floors[i].function, function))
+            return (FloorCase){phrase("%s", floors[i].id), floors[i].is_sized};
+    return (FloorCase){{""}, false};
+}
+
+static uint64_t mean_bytes(const CallClass *call_class)
+{
+    return MAX(call_class->bytes / call_class->count, 1);
+}
+
+// The allocation probes have sizes of their own: 4 KiB, and 1, 16 and for the device 256 MiB.
+static void add_sized_cases(Strings *ids, const char *id, const CallClass *call_class)
+{
+    uint64_t bytes = MIN(mean_bytes(call_class), LARGEST_COPY);
+    if (!is_copy(call_class->kind)) {
+        strings_add_once(ids, id_with(id, "bytes", bytes <= MIB ? "4096" : "16777216").text);
+        bytes = bytes <= 4 * KIB ? 4 * KIB : MIB;
+    }
+    strings_add_once(ids,
+                     id_with(id, "bytes", phrase("%llu", (unsigned long long)bytes).text).text);
+}
+
+static int by_total(const void *a, const void *b)
+{
+    return compare_numbers((double)(*(const CallClass *const *)b)->total_ns,
+                           (double)(*(const CallClass *const *)a)->total_ns);
+}
+
+static bool uses_runtime(const Trace *trace)
+{
+    for (size_t i = 0; i < trace->groups.count; i++)
+        if (trace->groups.items[i].first.flags & (FLAG_SHARED_RUNTIME | FLAG_STATIC_RUNTIME))
+            return true;
+    return false;
+}
+
+void choose_floor_cases(const Trace *trace, Strings *ids)
+{
+    const CallClass **classes = allocate(trace->classes.count, sizeof(const CallClass *));
+    for (size_t i = 0; i < trace->classes.count; i++)
+        classes[i] = &trace->classes.items[i];
+    qsort((void *)classes, trace->classes.count, sizeof(const CallClass *), by_total);
+    strings_split(ids, ISSUE " " ROUNDTRIP, ' ');
+    if (uses_runtime(trace)) {
+        strings_split(ids, LAUNCH_BY_RUNTIME " " SMALL_COPY, ' ');
+        strings_add(ids, id_with(SMALL_COPY, "api", "runtime").text);
+    }
+    for (size_t i = 0, sized = 0; i < trace->classes.count; i++) {
+        FloorCase wanted = case_of(trace, classes[i]);
+        if (wanted.is_sized && sized++ < MOST_SIZED_CASES)
+            add_sized_cases(ids, wanted.id.text, classes[i]);
+        else if (!wanted.is_sized && *wanted.id.text)
+            strings_add_once(ids, wanted.id.text);
+    }
+    free((void *)classes);
+}
+
+// Between the nearest sizes that were measured. Beyond them, only where the size is known not to
+// matter, or to be all that does.
+static double floor_at_size(const Result *floor, const char *id, double bytes, bool grows_with_size)
+{
+    double below = 0, below_ns = NAN, above = INFINITY,
+           above_ns = NAN; // NOLINT(readability-isolate-declaration)
+    for (size_t i = 0; i < floor->measurements.count; i++) {
+        const Measurement *measured = &floor->measurements.items[i];
+        double size = (double)id_number(measured->id, "bytes", 0);
+        if (measured->status != STATUS_OK || size == 0 ||
+            !same_text(id_with(measured->id, "bytes", NULL).text, id))
+            continue;
+        if (size <= bytes && size > below) {
+            below = size;
+            below_ns = measured->figure.median;
+        } else if (size > bytes && size < above) {
+            above = size;
+            above_ns = measured->figure.median;
+        }
+    }
+    if (below == bytes)
+        return below_ns;
+    if (below > 0 && isfinite(above))
+        return below_ns + (above_ns - below_ns) * (bytes - below) / (above - below);
+    if (below == 0)
+        return above <= 4 * KIB ? above_ns : NAN;
+    return bytes <= 4 * KIB                      ? below_ns
+           : grows_with_size && below >= 4 * MIB ? below_ns * bytes / below
+                                                 : NAN;
+}
+
+double floor_of(const Result *floor, const Trace *trace, const CallClass *call_class)
+{
+    FloorCase wanted = case_of(trace, call_class);
+    if (call_class->kind == CALL_WAIT || call_class->kind == CALL_WAIT_EVENT)
+        return floor_of_wait(floor);
+    if (!floor || !*wanted.id.text)
+        return NAN;
+    if (!wanted.is_sized)
+        return result_median(floor, wanted.id.text);
+    // An asynchronous copy of pinned memory only queues the work.
+    bool grows =
+        is_copy(call_class->kind) && (call_class->is_pageable || !id_has(wanted.id.text, "mode"));
+    uint64_t bytes = is_copy(call_class->kind) && !grows ? MIN(mean_bytes(call_class), LARGEST_COPY)
+                                                         : mean_bytes(call_class);
+    return call_class->bytes ? floor_at_size(floor, wanted.id.text, (double)bytes, grows) : NAN;
+}
+
+double floor_of_wait(const Result *floor)
+{
+    double ns = floor ? result_median(floor, ROUNDTRIP) - result_median(floor, ISSUE) : NAN;
+    return ns > 0 ? ns : NAN;
+}
+
+double surcharge_of(const Result *floor, Part part)
+{
+    Phrase of =
+        part == PART_LAUNCHING ? phrase(LAUNCH_BY_RUNTIME) : id_with(SMALL_COPY, "api", "runtime");
+    const Difference *difference =
+        floor && (part == PART_LAUNCHING || part == PART_COPYING)
+            ? result_find_difference(floor, of.text, id_with(of.text, "api", "driver").text)
+            : NULL;
+    return difference ? fmax(difference->figure.median, 0) : NAN;
+}

@@ -1,0 +1,269 @@
+// How long the GPUs worked. CUPTI slows the host, so a sample's own busy share would be too low.
+// But it does not change the work: each kernel's mean time in the samples is multiplied by the
+// exact number of its launches, and likewise for graphs and copies.
+#include "trace/analysis.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+enum { MOST_KERNELS = 50 };
+// A copy's fixed cost, as the bytes that would take as long.
+#define COPY_OVERHEAD_BYTES 65536.0
+// With more of the work never sampled, the busy time is unknown.
+#define MOST_UNSAMPLED_SHARE 0.1
+
+// Of one GPU in all processes.
+typedef struct {
+    const Gpu *gpu;
+    double ns, steady_ns, copies_ns; // summed, as if nothing overlapped
+    double union_ns, sum_ns;         // as recorded
+    double calls, unsampled_calls, calls_outside_samples;
+    int64_t from_ns, steady_from_ns, until_ns, excluded_ns;
+} Work;
+
+typedef LIST(Work) Works;
+
+static bool reaches_gpu(const CallGroup *group)
+{
+    return gives_work(group->first.kind) && !(group->first.flags & FLAG_IN_GRAPH) &&
+           !status_is_failure(group->first.status);
+}
+
+static double mean_of(Amount amount)
+{
+    return amount.count ? (double)amount.ns / (double)amount.count : NAN;
+}
+
+// Of one call of the group; NaN if nothing like it was sampled.
+static double work_ns_of(const Trace *trace, const CallGroup *group)
+{
+    const Event *call = &group->first;
+    const Gpu *gpu = &trace->gpus.items[call->gpu];
+    Amount sampled = gpu->work[call->kind];
+    if (call->kind == CALL_LAUNCH && call->kernel)
+        return mean_of(trace->kernels.items[call->kernel].launched);
+    if (part_of(call->kind) == PART_LAUNCHING || group->bytes == 0)
+        return mean_of(sampled);
+    double bytes = (double)group->bytes / (double)group->count;
+    double sampled_bytes = (double)gpu->bytes[call->kind] / (double)MAX(sampled.count, 1);
+    return mean_of(sampled) * (bytes + COPY_OVERHEAD_BYTES) / (sampled_bytes + COPY_OVERHEAD_BYTES);
+}
+
+static Work *work_of(Works *works, const Gpu *gpu)
+{
+    for (size_t i = 0; i < works->count; i++)
+        if (same_text(works->items[i].gpu->uuid, gpu->uuid))
+            return &works->items[i];
+    Work *added = LIST_ADD(works);
+    *added = (Work){gpu, .from_ns = INT64_MAX, .steady_from_ns = INT64_MAX};
+    return added;
+}
+
+static void add_group(const Analysis *analysis, const CallGroup *group, Work *work)
+{
+    const Trace *trace = analysis->trace;
+    const Thread *thread = &trace->threads.items[group->first.thread];
+    const Process *process = &trace->processes.items[thread->process];
+    const Account *account = &analysis->accounts[group->first.thread];
+    double each_ns = work_ns_of(trace, group);
+    double steady_count = (double)steady_amount(analysis, group).count;
+    work->calls += (double)group->count;
+    work->calls_outside_samples += group->first.flags & FLAG_UNDER_CUPTI ? 0 : (double)group->count;
+    work->from_ns = MIN(work->from_ns, group->first.start_ns);
+    work->until_ns =
+        MAX(work->until_ns, trace->has_start_up ? thread->totals.until_ns : process->end_ns);
+    work->excluded_ns = MAX(work->excluded_ns, process->excluded_ns);
+    if (account->steady_ns > 0)
+        work->steady_from_ns = MIN(work->steady_from_ns, account->start_up.until_ns);
+    if (isnan(each_ns)) {
+        work->unsampled_calls += (double)group->count;
+        return;
+    }
+    work->ns += each_ns * (double)group->count;
+    work->steady_ns += each_ns * steady_count;
+    work->copies_ns += is_copy(group->first.kind) ? each_ns * steady_count : 0;
+}
+
+static void gather_work(const Analysis *analysis, Works *works)
+{
+    Trace *trace = analysis->trace;
+    for (size_t i = 0; i < trace->groups.count; i++) {
+        const CallGroup *group = &trace->groups.items[i];
+        if (reaches_gpu(group))
+            add_group(analysis, group, work_of(works, &trace->gpus.items[group->first.gpu]));
+    }
+    for (size_t i = 0; i < trace->gpus.count; i++) {
+        Gpu *gpu = &trace->gpus.items[i];
+        if (gpu->busy.sum_ns > 0) {
+            work_of(works, gpu)->union_ns += (double)union_ns(&gpu->busy);
+            work_of(works, gpu)->sum_ns += (double)gpu->busy.sum_ns;
+        }
+    }
+}
+
+static bool is_known(const Work *work)
+{
+    return work->sum_ns > 0 && work->unsampled_calls <= MOST_UNSAMPLED_SHARE * work->calls;
+}
+
+// A process that was killed, or --for, can leave recorded work without its records.
+static bool is_whole(const Trace *trace, const Work *work)
+{
+    return work->calls_outside_samples == 0 && trace->lost_gpu_records == 0 &&
+           work->sum_ns > 0.99 * work->ns;
+}
+
+static double span_ns_of(const Work *work, int64_t from_ns)
+{
+    return from_ns < work->until_ns ? (double)(work->until_ns - from_ns - work->excluded_ns) : NAN;
+}
+
+static double busy_ns_of(const Trace *trace, const Work *work)
+{
+    if (!is_known(work))
+        return NAN;
+    return is_whole(trace, work)
+               ? work->union_ns
+               : fmin(work->ns * work->union_ns / work->sum_ns, span_ns_of(work, work->from_ns));
+}
+
+static double busy_share_of(const Work *work)
+{
+    double share =
+        work->steady_ns * work->union_ns / work->sum_ns / span_ns_of(work, work->steady_from_ns);
+    return is_known(work) && share >= 0 ? fmin(share, 1) : NAN;
+}
+
+const Gpu *main_gpu(const Trace *trace)
+{
+    uint32_t thread = busiest_thread(trace);
+    uint64_t *calls = allocate(trace->gpus.count, sizeof *calls);
+    size_t most = 0;
+    for (size_t i = 0; i < trace->groups.count; i++) {
+        const CallGroup *group = &trace->groups.items[i];
+        if (group->first.thread == thread) {
+            calls[group->first.gpu] += reaches_gpu(group) ? 1024 * group->count : 1;
+            most = calls[group->first.gpu] > calls[most] ? group->first.gpu : most;
+        }
+    }
+    free(calls);
+    return most < trace->gpus.count && trace->gpus.items[most].uuid ? &trace->gpus.items[most]
+                                                                    : NULL;
+}
+
+// ---- Counts
+
+// How many launches of graphs there were for each that was sampled.
+static double graph_factor(const Trace *trace)
+{
+    double launched = 0;
+    double sampled = 0;
+    for (size_t i = 0; i < trace->groups.count; i++)
+        if (reaches_gpu(&trace->groups.items[i]) &&
+            trace->groups.items[i].first.kind == CALL_GRAPH_LAUNCH)
+            launched += (double)trace->groups.items[i].count;
+    for (size_t i = 0; i < trace->gpus.count; i++)
+        sampled += (double)trace->gpus.items[i].work[CALL_GRAPH_LAUNCH].count;
+    return sampled > 0 ? launched / sampled : 0;
+}
+
+static json_t *count_work(const Trace *trace, CallKind first, CallKind last)
+{
+    double count = 0;
+    double factor = graph_factor(trace);
+    for (size_t i = 0; i < trace->groups.count; i++) {
+        const CallGroup *group = &trace->groups.items[i];
+        if (reaches_gpu(group) && group->first.kind >= first && group->first.kind <= last)
+            count += (double)group->count;
+    }
+    for (size_t i = 0; i < trace->gpus.count; i++)
+        for (CallKind kind = first; kind <= last; kind++)
+            count += (double)trace->gpus.items[i].in_graphs[kind] * factor;
+    return json_figure(round(count));
+}
+
+// Those that take most time, and those that are launched most often.
+static json_t *kernels_to_json(const Trace *trace)
+{
+    uint64_t *launches = allocate(trace->kernels.count, sizeof *launches);
+    for (size_t i = 0; i < trace->groups.count; i++)
+        if (reaches_gpu(&trace->groups.items[i]))
+            launches[trace->groups.items[i].first.kernel] += trace->groups.items[i].count;
+    json_t *by_time = json_array();
+    double factor = graph_factor(trace);
+    for (size_t i = 1; i < trace->kernels.count; i++) {
+        const Kernel *kernel = &trace->kernels.items[i];
+        double in_graphs = round((double)kernel->in_graphs.count * factor);
+        double ns = (launches[i] ? mean_of(kernel->launched) * (double)launches[i] : 0) +
+                    (double)kernel->in_graphs.ns * factor;
+        if ((double)launches[i] + in_graphs > 0)
+            json_array_append_new(
+                by_time,
+                json_pack("{so so so so}", "name", json_text(kernel->name), "launches",
+                          json_figure((double)launches[i] + in_graphs), "total_ns", json_figure(ns),
+                          "mean_ns", json_figure(ns / ((double)launches[i] + in_graphs))));
+    }
+    free(launches);
+    json_t *by_count = json_copy(by_time);
+    keep_largest(by_count, "launches", MOST_KERNELS);
+    keep_largest(by_time, "total_ns", MOST_KERNELS);
+    for (size_t i = 0, timed = json_array_size(by_time); i < json_array_size(by_count); i++) {
+        size_t at = 0;
+        while (at < timed && json_array_get(by_time, at) != json_array_get(by_count, i))
+            at++;
+        if (at == timed)
+            json_array_append(by_time, json_array_get(by_count, i));
+    }
+    json_decref(by_count);
+    return by_time;
+}
+
+static json_t *all_gpus_to_json(Trace *trace, const Works *works)
+{
+    Work all = {.from_ns = INT64_MAX,
+                .union_ns = (double)union_ns(&trace->busy),
+                .sum_ns = (double)trace->busy.sum_ns};
+    for (const Work *work = works->items; work && work < works->items + works->count; work++) {
+        all.ns += work->ns;
+        all.calls += work->calls;
+        all.unsampled_calls += work->unsampled_calls;
+        all.calls_outside_samples += work->calls_outside_samples;
+        all.from_ns = MIN(all.from_ns, work->from_ns);
+        all.until_ns = MAX(all.until_ns, work->until_ns);
+        all.excluded_ns = MAX(all.excluded_ns, work->excluded_ns);
+    }
+    if (all.sum_ns > 0 && !is_known(&all))
+        strings_add(&trace->notes,
+                    "The GPU's busy time is unknown: over a tenth of the work is of kernels that "
+                    "no sample saw. `--gpu-times all` records every one.");
+    return json_pack("{so so so so so sb}", "kernels", count_work(trace, CALL_LAUNCH, CALL_LAUNCH),
+                     "copies", count_work(trace, CALL_COPY_TO_DEVICE, CALL_COPY_OTHER), "memsets",
+                     count_work(trace, CALL_MEMSET, CALL_MEMSET), "busy_ns",
+                     json_figure(busy_ns_of(trace, &all)), "span_ns",
+                     json_figure(span_ns_of(&all, all.from_ns)), "sampled",
+                     all.sum_ns > 0 && !is_whole(trace, &all));
+}
+
+void add_gpu_times(Analysis *analysis, json_t *summary)
+{
+    Trace *trace = analysis->trace;
+    const Gpu *most_used = main_gpu(trace);
+    Works works = {0};
+    json_t *rows = json_array();
+    gather_work(analysis, &works);
+    analysis->busy_share = analysis->copy_share = NAN;
+    for (const Work *work = works.items; work && work < works.items + works.count; work++) {
+        json_array_append_new(rows, json_pack("{so so so so}", "name", json_text(work->gpu->name),
+                                              "uuid", json_text(work->gpu->uuid), "busy_ns",
+                                              json_figure(busy_ns_of(trace, work)), "busy_share",
+                                              json_figure(busy_share_of(work))));
+        if (most_used && same_text(most_used->uuid, work->gpu->uuid)) {
+            analysis->busy_share = busy_share_of(work);
+            analysis->copy_share = work->copies_ns / work->steady_ns;
+        }
+    }
+    fact_set(summary, "gpu", all_gpus_to_json(trace, &works));
+    fact_set(summary, "gpus", rows);
+    fact_set(summary, "kernels", kernels_to_json(trace));
+    free(works.items);
+}

@@ -1,0 +1,24 @@
+// A trace's summary: the JSON that is saved, and from which alone every report of it is made.
+#ifndef CUPROBE_TRACE_SUMMARY_H
+#define CUPROBE_TRACE_SUMMARY_H
+
+#include "result/result.h"
+#include "trace/trace.h"
+
+enum { TRACE_VERSION = 1 };
+
+// `floor` may be NULL. The caller adds how the program ended, and where the floor is from.
+json_t *summarise_trace(Trace *trace, const Result *floor);
+// Refuses a saved summary that is of a later version, or lacks what every one has.
+bool check_summary(const json_t *summary, Error *error);
+// Removes arguments, folders and what names the GPU.
+void make_summary_anonymous(json_t *summary);
+
+// Adds the ids of the cases that give the floors of the program's calls.
+void choose_floor_cases(const Trace *trace, Strings *ids);
+// The GPU that the program gave most work; NULL if it is unknown.
+const Gpu *main_gpu(const Trace *trace);
+
+uint32_t busiest_thread(const Trace *trace);
+
+#endif

@@ -1,0 +1,97 @@
+// What limits the program: the largest share of its main process's time after start-up.
+#include "trace/analysis.h"
+
+#include <math.h>
+
+// A GPU that works this much is the limit, whatever the host does meanwhile.
+#define BUSY_GPU 0.8
+#define IDLE_GPU 0.3
+// A wait this short that the GPU does not explain is the cost of waking up.
+#define SHORT_WAIT_NS (200.0 * MICROSECOND)
+// With less than this of the wall time after start-up, and few steps, there is little else.
+#define LEAST_STEADY_SHARE 0.1
+enum { FEW_STEPS = 10 };
+
+typedef enum {
+    GPU,
+    LAUNCHES,
+    WAITS,
+    COPIES,
+    ALLOCATIONS,
+    QUERIES,
+    HOST,
+    START_UP,
+    LIMIT_COUNT
+} Limit;
+static const char *const limit_names[LIMIT_COUNT] = {
+    "gpu", "launches", "waits", "copies", "allocations", "queries", "host", "start-up"};
+
+static const Limit limit_of_part[PART_COUNT] = {
+    [PART_INIT] = START_UP,          [PART_CONTEXT] = START_UP,   [PART_LOADING] = START_UP,
+    [PART_JIT] = START_UP,           [PART_LAUNCHING] = LAUNCHES, [PART_COPYING] = COPIES,
+    [PART_ALLOCATING] = ALLOCATIONS, [PART_WAITING] = WAITS,      [PART_QUERIES] = QUERIES,
+    [PART_OTHER] = LAUNCHES,         [PART_TRACING] = LIMIT_COUNT};
+
+typedef struct {
+    double ns[LIMIT_COUNT + 1];
+    double dispatch_ns, waits;
+} Shares;
+
+// One thread's own time is often a wait for another, as for PyTorch's backward pass. So the
+// threads' calls are added up, and only what they all leave of the time is the host's.
+static Shares shares_of_main_process(const Analysis *analysis)
+{
+    const Trace *trace = analysis->trace;
+    Shares shares = {0};
+    double in_calls_ns = 0;
+    for (size_t i = 0; i < trace->threads.count; i++) {
+        const Account *account = &analysis->accounts[i];
+        if (trace->threads.items[i].process !=
+                trace->threads.items[analysis->main_thread].process ||
+            !trace->threads.items[i].work_calls)
+            continue;
+        for (int part = 0; part < PART_COUNT; part++) {
+            double for_gpu_ns = account->for_gpu_ns[part] + account->for_queue_ns[part];
+            shares.ns[GPU] += for_gpu_ns;
+            shares.ns[START_UP] += account->for_load_ns[part];
+            shares.ns[limit_of_part[part]] +=
+                (double)account->steady.ns[part] - for_gpu_ns - account->for_load_ns[part];
+            in_calls_ns += (double)account->steady.ns[part];
+        }
+        shares.dispatch_ns += (double)account->steady.dispatch_ns;
+        shares.waits += (double)account->steady.calls[PART_WAITING];
+    }
+    double own = fmax((double)analysis->accounts[analysis->main_thread].steady_ns - in_calls_ns, 0);
+    // What a framework does between two launches is part of launching them.
+    shares.dispatch_ns = fmin(shares.dispatch_ns, own);
+    shares.ns[LAUNCHES] += shares.dispatch_ns;
+    shares.ns[HOST] = own - shares.dispatch_ns;
+    return shares;
+}
+
+static Limit find_limit(const Analysis *analysis, Shares *shares)
+{
+    const Account *account = &analysis->accounts[analysis->main_thread];
+    if ((double)account->steady_ns < LEAST_STEADY_SHARE * (double)account->wall_ns &&
+        account->step.count < FEW_STEPS)
+        return START_UP;
+    if (analysis->busy_share < IDLE_GPU && shares->ns[GPU] < SHORT_WAIT_NS * shares->waits) {
+        shares->ns[WAITS] += shares->ns[GPU];
+        shares->ns[GPU] = 0;
+    }
+    Limit largest = GPU;
+    for (Limit limit = GPU; limit < LIMIT_COUNT && !(analysis->busy_share >= BUSY_GPU); limit++)
+        largest = shares->ns[limit] > shares->ns[largest] ? limit : largest;
+    return largest == GPU && analysis->copy_share > 0.5 ? COPIES : largest;
+}
+
+void add_verdict_of_trace(const Analysis *analysis, json_t *summary)
+{
+    Shares shares = shares_of_main_process(analysis);
+    Limit limit = find_limit(analysis, &shares);
+    fact_set(summary, "limited_by", json_string(limit_names[limit]));
+    fact_set(summary, "limit",
+             json_pack("{so so so}", "ns", json_figure(shares.ns[limit]), "dispatch_ns",
+                       json_figure(shares.dispatch_ns), "gpu_busy_share",
+                       json_figure(analysis->busy_share)));
+}

@@ -1,0 +1,348 @@
+// The report of a trace: its first sentence, its warnings, and the order of the rest.
+#include "view/views.h"
+
+#include "os/files.h"
+#include "view/trace_parts.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { LONGEST_NAME = 48, NOTES_ON_SCREEN = 3 };
+
+Phrase shown_count(double count)
+{
+    if (!(count >= 0 && count < 1e18))
+        return phrase("-");
+    Phrase digits = phrase("%.0f", count);
+    Phrase grouped = {""};
+    for (size_t i = 0, length = strlen(digits.text), at = 0; i < length; i++) {
+        if (i > 0 && (length - i) % 3 == 0)
+            grouped.text[at++] = ',';
+        grouped.text[at++] = digits.text[i];
+    }
+    return grouped;
+}
+
+// With the outermost brackets of one kind emptied, and marked as that.
+static void add_without_contents(Text *out, const char *name, char open, char close)
+{
+    int level = 0;
+    for (const char *at = name; *at; at++) {
+        if (*at == open && level++ == 0)
+            text_printf(out, "%c%s", open, at[1] == close ? "" : "...");
+        else if (*at == close && level > 0)
+            level--;
+        if (level == 0)
+            text_add_bytes(out, at, 1);
+    }
+}
+
+Phrase short_name(const char *name)
+{
+    Text shorter[2] = {{0}, {0}};
+    name += strlen(name) > LONGEST_NAME && starts_with(name, "void ") ? strlen("void ") : 0;
+    for (int i = 0; i < 2 && strlen(name) > LONGEST_NAME; i++) {
+        add_without_contents(&shorter[i], name, "(<"[i], ")>"[i]);
+        name = text_string(&shorter[i]);
+    }
+    while (strlen(name) > LONGEST_NAME && strstr(name, "::"))
+        name = strstr(name, "::") + 2;
+    Phrase shown = abridged(name, LONGEST_NAME);
+    text_free(&shorter[0]);
+    text_free(&shorter[1]);
+    return shown;
+}
+
+char *shown_site(const json_t *row, bool page)
+{
+    const char *file = fact_text(row, "file");
+    const char *function = fact_text(row, "function");
+    if (!file)
+        return copy_string("an unknown place");
+    file = page ? file : file_name(file);
+    if (!function)
+        return fact(row, "line")
+                   ? format_string("%s:%llu", file, (unsigned long long)fact_count(row, "line"))
+                   : format_string("%s, which has no symbols", file);
+    Phrase brief = short_name(function);
+    function = page ? function : brief.text;
+    return fact(row, "line") ? format_string("%s:%llu, in %s", file,
+                                             (unsigned long long)fact_count(row, "line"), function)
+                             : format_string("%s in %s", function, file);
+}
+
+// ---- The first sentence
+
+// An interpreter's name says less than its script's.
+static char *program_name(const json_t *summary)
+{
+    const json_t *command = fact(summary, "command");
+    const char *program = json_string_value(json_array_get(command, 0));
+    const char *script = json_string_value(json_array_get(command, 1));
+    if (script && (ends_with(script, ".py") || ends_with(script, ".sh")))
+        return copy_string(file_name(script));
+    return copy_string(program ? file_name(program) : "The program");
+}
+
+static const char *limit_in_words(const json_t *summary)
+{
+    static const char *const words[][2] = {{"gpu", "the GPU"},
+                                           {"waits", "the cost of its waits"},
+                                           {"queries", "slow queries"},
+                                           {"host", "its own code on the CPU"}};
+    const char *limit = fact_text_or(summary, "limited_by", "something unknown");
+    const json_t *steady = fact(json_array_get(fact(summary, "threads"), 0), "steady");
+    if (same_text(limit, "launches") &&
+        fact_number(summary, "limit.dispatch_ns") > 0.2 * fact_number(summary, "limit.ns"))
+        return "launches and the Python code between them";
+    if (same_text(limit, "start-up") &&
+        fact_number(summary, "limit.ns") > 0.3 * fact_number(steady, "ns") &&
+        fact_number(steady, "ns") > 0.1 * fact_number(summary, "wall_ns"))
+        return "loading and compiling kernels";
+    for (size_t i = 0; i < COUNT_OF(words); i++)
+        if (same_text(limit, words[i][0]))
+            return words[i][1];
+    return limit;
+}
+
+static void add_without_calls(Document *document, const json_t *summary, const char *name)
+{
+    Phrase time = format_time(fact_number(summary, "wall_ns"));
+    if (fact_is_false(summary, "run.was_entered"))
+        document_add(document, BLOCK_TITLE, TONE_PLAIN,
+                     "%s could not be traced: the loader did not put the tracer into it, as for a "
+                     "program that is linked statically or is set-uid.",
+                     name);
+    else if (fact(summary, "run.range"))
+        document_add(document, BLOCK_TITLE, TONE_PLAIN,
+                     "%s made no CUDA call in an NVTX range named '%s'.", name,
+                     fact_text_or(summary, "run.range", ""));
+    else if (fact(summary, "run.from_ns") || fact_is_true(summary, "run.is_running"))
+        document_add(document, BLOCK_TITLE, TONE_PLAIN,
+                     "%s made no CUDA call in the %s that were traced.", name, time.text);
+    else
+        document_add(document, BLOCK_TITLE, TONE_PLAIN, "%s ran for %s and made no CUDA call.",
+                     name, time.text);
+}
+
+static void add_first_sentence(Document *document, const json_t *summary)
+{
+    char *name = program_name(summary);
+    double wall_ns = fact_number(summary, "wall_ns");
+    double steady_ns = fact_number(json_array_get(fact(summary, "threads"), 0), "steady.ns");
+    double busy_share = fact_number(summary, "limit.gpu_busy_share");
+    bool is_part = fact_is_true(summary, "run.is_running") || fact(summary, "run.from_ns") ||
+                   fact(summary, "run.range");
+    bool by_start = same_text(limit_in_words(summary), "start-up");
+    Phrase when = steady_ns < 0.7 * wall_ns && !by_start
+                      ? phrase(", and in the %s after start-up it", format_time(steady_ns).text)
+                      : phrase(" and");
+    Phrase busy = isnan(busy_share) || by_start
+                      ? phrase("%s", "")
+                      : phrase(": the GPU worked %s%s of the time",
+                               fact_is_true(summary, "gpu.sampled") ? "about " : "",
+                               format_whole_share(busy_share).text);
+    if (json_array_size(fact(summary, "calls")) == 0)
+        add_without_calls(document, summary, name);
+    else
+        document_add(document, BLOCK_TITLE, TONE_PLAIN, "%s %s %s%s is limited by %s%s.", name,
+                     is_part ? "was traced for" : "ran for", format_time(wall_ns).text, when.text,
+                     limit_in_words(summary), busy.text);
+    free(name);
+}
+
+// ---- Warnings
+
+static void add_settings(Document *document, const json_t *summary)
+{
+    static const char *const effects[][3] = {
+        {"CUDA_LAUNCH_BLOCKING", "1", "makes every launch wait for its kernel"},
+        {"CUDA_MODULE_LOADING", "EAGER",
+         "loads every kernel at the start, whether it is used or not"},
+        {"CUDA_CACHE_DISABLE", "1", "has PTX compiled again at every start"},
+        {"CUDA_FORCE_PTX_JIT", "1", "has every kernel compiled from its PTX"},
+        {"CUDA_DEVICE_MAX_CONNECTIONS", "1", "makes streams wait for each other"},
+        {"CUDA_INJECTION64_PATH", "?*", "attaches a tool that slows every call"},
+        {"PYTORCH_NO_CUDA_MEMORY_CACHING", "1", "has the driver allocate and free every tensor"},
+    };
+    for (size_t i = 0; i < COUNT_OF(effects); i++) {
+        const char *value = fact_text(fact(summary, "variables"), effects[i][0]);
+        if (value && glob_matches(effects[i][1], value))
+            document_add(document, BLOCK_NOTE, TONE_WARNING,
+                         "The program runs with %s=%s, which %s. The floor is without it.",
+                         effects[i][0], value, effects[i][2]);
+    }
+}
+
+static void add_stall(Document *document, const json_t *stall, const char *site)
+{
+    double count = fact_number(stall, "count");
+    Phrase times = count > 1 ? phrase("%s times, last", shown_count(count).text) : phrase("once,");
+    document_add(document, BLOCK_NOTE, TONE_WARNING,
+                 "Stalled for %s in mid-run (%s): %s %s at %s, from %s.",
+                 format_time(fact_number(stall, "total_ns")).text,
+                 fact_text_or(stall, "cause", "unknown"), fact_text_or(stall, "call", "a call"),
+                 times.text, format_time(fact_number(stall, "last_at_ns")).text, site);
+}
+
+static void add_failure(Document *document, const json_t *failure, const char *site)
+{
+    double count = fact_number(failure, "count");
+    document_add(document, BLOCK_NOTE, TONE_WARNING, "%s failed %s with %s%s (%s), from %s.",
+                 fact_text_or(failure, "call", "A call"),
+                 count > 1 ? phrase("%s times", shown_count(count).text).text : "once",
+                 fact(failure, "error") ? "CUDA_ERROR_" : "",
+                 fact_text_or(failure, "error", "an error"), fact_shown(failure, "status").text,
+                 site);
+}
+
+static void add_notes_of(Document *document, const json_t *summary, const char *list, bool page,
+                         void (*add)(Document *, const json_t *, const char *))
+{
+    size_t count = json_array_size(fact(summary, list));
+    for (size_t i = 0; i < count && (page || i < NOTES_ON_SCREEN); i++) {
+        char *site = shown_site(json_array_get(fact(summary, list), i), page);
+        add(document, json_array_get(fact(summary, list), i), site);
+        free(site);
+    }
+    if (!page && count > NOTES_ON_SCREEN)
+        block_add_detail(&document->blocks.items[document->blocks.count - 1],
+                         "%zu more %s are in the HTML and JSON forms.", count - NOTES_ON_SCREEN,
+                         list);
+}
+
+static void add_warnings(Document *document, const json_t *summary, bool page)
+{
+    Strings problems = {0};
+    strings_from_json(&problems, fact(summary, "problems"));
+    for (size_t i = 0; i < problems.count; i++)
+        document_add(document, BLOCK_NOTE, TONE_WARNING, "%s", problems.items[i]);
+    strings_free(&problems);
+    add_settings(document, summary);
+    add_notes_of(document, summary, "failures", page, add_failure);
+    add_notes_of(document, summary, "stalls", page, add_stall);
+}
+
+// ---- How the figures were taken
+
+static void add_floor_origin(Text *text, const json_t *floor)
+{
+    const char *kind = fact_text(floor, "kind");
+    if (fact(floor, "reason"))
+        text_printf(text, " The floor was not measured: %s", fact_text_or(floor, "reason", ""));
+    if (same_text(kind, "measured"))
+        text_add(text, " The floor was measured on its GPU after it had ended.");
+    else if (same_text(kind, "recording"))
+        text_printf(text, " The floor shown is the recording %s, from another host.",
+                    fact_text_or(floor, "file", "?"));
+    else if (same_text(kind, "file"))
+        text_printf(text, " The floor is that of %s.", fact_text_or(floor, "file", "a file"));
+    if (fact(floor, "reason"))
+        text_add(text, " `--floor` takes a result of `cuprobe run all`.");
+}
+
+static void add_closing(Document *document, const json_t *summary)
+{
+    Text text = {0};
+    Strings notes = {0};
+    if (fact(summary, "run.signal"))
+        text_printf(&text, " The program was ended by signal %s.",
+                    fact_shown(summary, "run.signal").text);
+    else if (fact_number(summary, "run.status") > 0)
+        text_printf(&text, " The program exited with status %s.",
+                    fact_shown(summary, "run.status").text);
+    else if (fact_is_true(summary, "run.is_running"))
+        text_add(&text, " The program runs on, untraced.");
+    if (fact(summary, "overhead.ns"))
+        text_printf(&text, " Tracing added about %s",
+                    format_time(fact_number(summary, "overhead.ns")).text);
+    if (fact(summary, "overhead.ns"))
+        text_add(
+            &text,
+            fact(summary, "overhead.share")
+                ? phrase(" in all, and %s after start-up.",
+                         format_quantity(fact_number(summary, "overhead.share"), UNIT_SHARE).text)
+                      .text
+                : ".");
+    add_floor_origin(&text, fact(summary, "floor"));
+    strings_from_json(&notes,
+                      json_array_size(fact(summary, "calls")) ? fact(summary, "notes") : NULL);
+    for (size_t i = 0; i < notes.count; i++)
+        text_printf(&text, " %s", notes.items[i]);
+    if (text.length > 0)
+        document_add(document, BLOCK_PARAGRAPH, TONE_QUIET, "%s", text.data + 1);
+    strings_free(&notes);
+    text_free(&text);
+}
+
+// ---- The forms
+
+static void add_heading(Document *document, bool page, const char *title)
+{
+    if (page)
+        document_add(document, BLOCK_HEADING, TONE_PLAIN, "%s", title);
+}
+
+static void write_document(Document *document, const json_t *summary, bool page)
+{
+    add_first_sentence(document, summary);
+    if (page)
+        add_warnings(document, summary, page);
+    if (json_array_size(fact(summary, "calls")) > 0) {
+        add_heading(document, page, "Where the time goes");
+        add_account(document, summary, page);
+        add_step(document, summary);
+        if (page)
+            add_step_timeline(document, summary);
+        add_heading(document, page, "What the calls cost");
+        add_cost_table(document, summary, page);
+        add_runtime_share(document, summary, page);
+        add_heading(document, page, "Call sites");
+        add_site_table(document, summary, page);
+        add_heading(document, page, "On the GPU");
+        add_kernel_table(document, summary, page);
+    }
+    if (!page)
+        add_warnings(document, summary, page);
+    add_closing(document, summary);
+}
+
+static void add_rows_of(Table *rows, const json_t *summary, const char *list, const char *kind)
+{
+    size_t i = 0;
+    json_t *row = NULL;
+    json_array_foreach (fact(summary, list), i, row) {
+        table_add_row(rows, TONE_PLAIN);
+        table_add(rows, "%s", kind);
+        table_add(rows, "%s", fact_text_or(row, "name", fact_text_or(row, "call", "")));
+        table_add(rows, "%s",
+                  fact_text_or(row, "variant",
+                               fact_text_or(row, "cause", fact_text_or(row, "error", ""))));
+        table_add_number(rows, fact_number(row, fact(row, "launches") ? "launches" : "count"));
+        static const char *const numbers[] = {"total_ns", "each_ns", "floor_ns", "bytes", "line"};
+        for (size_t k = 0; k < COUNT_OF(numbers); k++)
+            table_add_number(
+                rows, fact_number(row, k == 1 && fact(row, "mean_ns") ? "mean_ns" : numbers[k]));
+        table_add(rows, "%s", fact_text_or(row, "file", ""));
+        table_add(rows, "%s", fact_text_or(row, "function", ""));
+    }
+}
+
+void view_trace(Report *report, json_t *summary)
+{
+    static const char *const lists[][2] = {
+        {"calls", "call"},      {"costs", "cost"},     {"runtime.functions", "runtime"},
+        {"sites", "site"},      {"kernels", "kernel"}, {"stalls", "stall"},
+        {"failures", "failure"}};
+    report->json = json_incref(summary);
+    write_document(&report->screen, summary, false);
+    write_document(&report->page, summary, true);
+    table_start(&report->rows, "l",
+                "kind|name|detail|count|total_ns|each_ns|floor_ns|bytes|line|file|function");
+    for (size_t i = 0; i < COUNT_OF(lists); i++)
+        add_rows_of(&report->rows, summary, lists[i][0], lists[i][1]);
+    report_add_outcome(report, "the program was traced",
+                       fact_is_true(summary, "complete") ? OUTCOME_PASSED : OUTCOME_OPEN, "%s",
+                       report->screen.blocks.items[0].text);
+}

@@ -1,0 +1,14 @@
+# The library that `cuprobe trace` preloads. It is embedded in the executable. It runs in other people's
+# programs, so it is never built with a sanitizer, and always optimised.
+enable_language(ASM)
+file(GLOB tracer_sources CONFIGURE_DEPENDS *.c *.S)
+add_library(cuprobe_tracer MODULE ${tracer_sources} ../probe/protocol/calls.c)
+target_include_directories(cuprobe_tracer PRIVATE . ../probe)
+target_compile_definitions(cuprobe_tracer PRIVATE _GNU_SOURCE)
+target_compile_options(cuprobe_tracer PRIVATE
+  $<$<COMPILE_LANGUAGE:C>:-O2 -fvisibility=hidden -fno-sanitize=all -fasynchronous-unwind-tables>)
+target_link_options(cuprobe_tracer PRIVATE -fno-sanitize=all -s
+                    LINKER:-z,now,-z,defs,-z,nodelete,-z,max-page-size=65536,-z,noseparate-code)
+target_link_libraries(cuprobe_tracer PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+set_target_properties(cuprobe_tracer PROPERTIES PREFIX "" OUTPUT_NAME tracer
+                      LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}$<0:>)

@@ -1,0 +1,180 @@
+// Times a call of the driver. Nearly all else is done after it, off its clock.
+#include "tracer.h"
+
+#include <errno.h>
+
+enum {
+    // Every so many calls the wrapper times itself. A prime, so that it follows no loop.
+    SELF_TIMING_PERIOD = 61,
+    // Half of what a stream's queue holds: long arguments fill it sooner.
+    DEEP_QUEUE = 512,
+    STREAM_IN_CONFIG = 4, // in words
+};
+
+// Of all threads, as one may wait for what another has queued.
+static atomic_bool gpu_has_work;
+
+static uint64_t stream_of(const Call *call)
+{
+    unsigned at = traced_functions[call->function].stream_at;
+    if (at == IN_CONFIG)
+        return call->arguments[0] ? ((const Word *)call->arguments[0])[STREAM_IN_CONFIG] : 0;
+    return at ? call->arguments[at - 1] : 0;
+}
+
+// Mapping and setting access take an address; all others give theirs back in the first parameter.
+static uint64_t allocated(const Call *call)
+{
+    bool takes_address =
+        call->function == TRACED_cuMemMap || call->function == TRACED_cuMemSetAccess;
+    return takes_address ? 0 : *(const Word *)call->arguments[0];
+}
+
+static void describe_arguments(Thread *thread, const Call *call, Record *record)
+{
+    const TracedFunction *function = &traced_functions[call->function];
+    const Word *arguments = call->arguments;
+    if (function->bytes_at)
+        record->bytes = arguments[function->bytes_at - 1];
+    if (record->status != 0)
+        return;
+    if (function->kind == CALL_ALLOCATE && function->bytes_at)
+        record->object =
+            call->function == TRACED_cuMemHostRegister_v2 ? arguments[0] : allocated(call);
+    else if (function->kind == CALL_FREE)
+        record->object = arguments[0];
+    else if (function->kind == CALL_LAUNCH || function->kind == CALL_GRAPH_LAUNCH)
+        describe_launch(thread, record, arguments[function->stream_at == IN_CONFIG]);
+    else if (is_copy(function->kind) && function->kind != CALL_COPY_OTHER)
+        describe_copy(record, arguments[0], arguments[1]);
+    else if (function->kind == CALL_LOOKUP)
+        name_kernel(thread, *(const Word *)arguments[0], (const char *)arguments[2]);
+}
+
+static bool empties_queue(const Record *record)
+{
+    bool has_stream = traced_functions[record->function].stream_at;
+    bool with_host = record->kind == CALL_COPY_TO_HOST || record->kind == CALL_COPY_TO_DEVICE;
+    return record->kind == CALL_WAIT || (record->kind == CALL_POLL && has_stream) ||
+           (with_host && !has_stream) ||
+           (record->kind == CALL_COPY_TO_HOST && record->flags & FLAG_PAGEABLE);
+}
+
+// What the call may have had to wait for, and what later ones may.
+static void follow_queue(Thread *thread, Record *record)
+{
+    bool had_work = RELAXED(&gpu_has_work);
+    bool queues = gives_work(record->kind);
+    if (queues && is_captured(thread, record->stream)) {
+        record->flags |= FLAG_IN_GRAPH;
+        return;
+    }
+    // The first of a burst of launches costs the same as the others.
+    if (had_work && record->kind != CALL_LAUNCH && record->kind != CALL_GRAPH_LAUNCH)
+        record->flags |= FLAG_GPU_HAD_WORK;
+    if (thread->unwaited >= DEEP_QUEUE)
+        record->flags |= FLAG_DEEP_QUEUE;
+    if (record->status != 0)
+        return;
+    if (queues || record->kind == CALL_ORDER)
+        note_stream(thread, record->stream);
+    bool empties = empties_queue(record);
+    thread->unwaited = empties ? 0 : thread->unwaited + queues;
+    bool has_work = !empties && (had_work || queues);
+    if (has_work != had_work)
+        atomic_store_explicit(&gpu_has_work, has_work, memory_order_relaxed);
+}
+
+static uint64_t site_of(Thread *thread, const Call *call, const Record *record)
+{
+    // Frameworks ask for attributes all the time, and only the slow ones matter.
+    if (record->kind == CALL_QUERY && record->end - record->start < ticks_of_ms(0.002) &&
+        !record->status)
+        return 0;
+    uint64_t site = python_site(thread);
+    return site ? site
+                : native_site(thread, call, record->kind == CALL_LAUNCH ? record->object : 0);
+}
+
+// The loader binds a function at its first call, so look after each function's first, and then ever
+// more rarely for libraries that are loaded later.
+static void look_for_runtime_calls(Thread *thread, const Record *record)
+{
+    static atomic_bool was_called[TRACED_COUNT];
+    bool is_due = !RELAXED(&was_called[record->function]) ||
+                  (thread->calls >= 64 && (thread->calls & (thread->calls - 1)) == 0);
+    if (!is_due || !(record->flags & FLAG_SHARED_RUNTIME))
+        return;
+    was_called[record->function] = true;
+    hook_shared_runtime(thread);
+}
+
+static void start_process(Thread *thread)
+{
+    uint64_t start = ticks();
+    driver_start(thread);
+    native_sites_start();
+    python_sites_start(thread);
+    sampler_start(thread);
+    write_own_time(thread, start);
+}
+
+static void finish_call(Thread *thread, const Call *call, Record *record)
+{
+    static atomic_bool has_started;
+    record->flags |= runtime_flag(call);
+    describe_arguments(thread, call, record);
+    follow_queue(thread, record);
+    record->device = thread->device;
+    if (is_wanted(record->start, record->end)) {
+        record->site = site_of(thread, call, record);
+        write_call(thread, record);
+    }
+    thread->ring->call_start = 0;
+    thread->last_end = record->end;
+    if (record->kind == CALL_INIT && !atomic_exchange(&has_started, true))
+        start_process(thread);
+    look_for_runtime_calls(thread, record);
+}
+
+// Slow work of the tracer is recorded by itself, and must not be scaled up.
+static void count_overhead(Thread *thread, uint64_t own_ticks)
+{
+    uint64_t most = ticks_of_ms(0.003);
+    thread->ring->overhead_ticks += SELF_TIMING_PERIOD * (own_ticks < most ? own_ticks : most);
+}
+
+Word record_call(Thread *thread, const Call *call)
+{
+    if (thread->last_end >= RELAXED(&control->until) && !sampler_is_attached())
+        return make_call(call);
+    bool times_itself = ++thread->calls % SELF_TIMING_PERIOD == 0;
+    uint64_t entered = times_itself || thread->times_runtime ? ticks() : 0;
+    CallKind kind = traced_functions[call->function].kind;
+    Record record = {
+        .function = call->function, .kind = (uint8_t)kind, .count = 1, .stream = stream_of(call)};
+    depth++;
+    sampler_enter(thread, kind);
+    if (kind == CALL_STREAM_END)
+        forget_stream(record.stream);
+    if (kind == CALL_CONTEXT_END)
+        forget_streams();
+    record.flags = sampler_is_attached() ? FLAG_UNDER_CUPTI : 0;
+    thread->ring->call_function = call->function;
+    thread->ring->call_start = record.start = ticks();
+    Word status = make_call(call);
+    record.end = ticks();
+    record.status = (int32_t)status;
+    int saved = errno;
+    finish_call(thread, call, &record);
+    sampler_leave(thread, &record);
+    errno = saved;
+    depth--;
+    if (entered) {
+        uint64_t all = ticks() - entered;
+        thread->driver_ticks += all;
+        if (times_itself && is_wanted(record.start, record.end))
+            count_overhead(thread, all - (record.end - record.start));
+    }
+    return status;
+}

@@ -1,0 +1,199 @@
+// CUPTI's activity records of kernels, copies and memsets. Its API records are not asked for: they
+// would slow the calls further, and the wrappers have their times.
+#include "tracer.h"
+
+#include <dlfcn.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { KIND_MEMCPY = 1, KIND_MEMSET = 2, KIND_CONCURRENT_KERNEL = 10, KIND_PEER_MEMCPY = 22 };
+enum { COPY_HTOD = 1, COPY_DTOH = 2, COPY_DTOD = 8, FLUSH_FORCED = 1, VERSION_12_6 = 24 };
+// Small enough that a thread's ring takes the records of several.
+enum { BUFFER_BYTES = 256 << 10 };
+
+static const int kinds[] = {KIND_CONCURRENT_KERNEL, KIND_MEMCPY, KIND_MEMSET, KIND_PEER_MEMCPY};
+
+// Offsets in the records, which are the same in every version from CUDA 11.8 to 13.
+enum { AT_COPY_KIND = 4, AT_BYTES = 8, AT_START = 16, AT_END = 24, AT_KERNEL_NAME = 104 };
+typedef struct {
+    CallKind kind;
+    size_t device, stream, correlation, graph;
+} Layout;
+
+static const Layout kernel_layout = {CALL_LAUNCH, 40, 48, 92, 156};
+static const Layout copy_layout = {CALL_COPY_OTHER, 32, 40, 44, 72};
+static const Layout memset_layout = {CALL_MEMSET, 32, 40, 44, 72};
+static const Layout peer_layout = {CALL_COPY_OTHER, 32, 40, 60, 0};
+
+typedef void (*GiveBuffer)(uint8_t **buffer, size_t *bytes, size_t *most_records);
+typedef void (*TakeBuffer)(void *context, uint32_t stream, uint8_t *buffer, size_t bytes,
+                           size_t valid_bytes);
+
+static struct {
+    int (*cuptiGetVersion)(uint32_t *);
+    int (*cuptiGetTimestamp)(uint64_t *);
+    int (*cuptiActivityRegisterCallbacks)(GiveBuffer, TakeBuffer);
+    int (*cuptiActivityEnable)(int);
+    int (*cuptiActivityDisable)(int);
+    int (*cuptiActivityFlushAll)(uint32_t);
+    int (*cuptiActivityGetNextRecord)(uint8_t *, size_t, const uint8_t **);
+    int (*cuptiFinalize)(void);
+} cupti;
+
+#define BIND(library, name) FIND_FUNCTION(cupti.name, library, #name)
+
+static Module module;
+// The same moment by CUPTI's clock and by ours.
+static uint64_t origin_ns, origin_ticks;
+
+static bool bind_library(const char *path, int flags)
+{
+    void *library = dlopen(path, RTLD_LAZY | RTLD_LOCAL | flags);
+    return library && BIND(library, cuptiGetVersion) && BIND(library, cuptiGetTimestamp) &&
+           BIND(library, cuptiActivityRegisterCallbacks) && BIND(library, cuptiActivityEnable) &&
+           BIND(library, cuptiActivityDisable) && BIND(library, cuptiActivityFlushAll) &&
+           BIND(library, cuptiActivityGetNextRecord) && BIND(library, cuptiFinalize) &&
+           find_module(__extension__(void *) cupti.cuptiFinalize, &module);
+}
+
+// The program's own copy comes first, as two in one process exclude each other.
+bool cupti_load(void)
+{
+    Module loaded;
+    if (find_module_named("libcupti", &loaded))
+        return bind_library(loaded.path, RTLD_NOLOAD);
+    char paths[sizeof control->cupti_paths];
+    char *rest = NULL;
+    memcpy(paths, control->cupti_paths, sizeof paths);
+    paths[sizeof paths - 1] = '\0';
+    for (char *path = strtok_r(paths, "\n", &rest); path; path = strtok_r(NULL, "\n", &rest))
+        if (release_in_name(path) <= driver_version() / 1000 && bind_library(path, 0))
+            return true;
+    return false;
+}
+
+bool cupti_holds(const void *address)
+{
+    return (uintptr_t)address >= module.start && (uintptr_t)address < module.end;
+}
+
+static uint64_t field(const uint8_t *activity, size_t offset, size_t bytes)
+{
+    uint64_t value = 0;
+    memcpy(&value, activity + offset, bytes);
+    return value;
+}
+
+static uint64_t ticks_at(uint64_t ns)
+{
+    return origin_ticks +
+           (uint64_t)(int64_t)((double)(int64_t)(ns - origin_ns) * control->ticks_per_ns);
+}
+
+static uint8_t kind_of_copy(uint8_t kind)
+{
+    return kind == COPY_HTOD   ? CALL_COPY_TO_DEVICE
+           : kind == COPY_DTOH ? CALL_COPY_TO_HOST
+           : kind == COPY_DTOD ? CALL_COPY_ON_DEVICE
+                               : CALL_COPY_OTHER;
+}
+
+// Most buffers hold the same few names again and again.
+typedef struct {
+    uint64_t addresses[64], hashes[64];
+} NameCache;
+
+static uint64_t name_of(Thread *thread, const uint8_t *activity, NameCache *cache)
+{
+    uint64_t address = field(activity, AT_KERNEL_NAME, 8);
+    size_t at = mix(0, address) % COUNT_OF(cache->addresses);
+    if (cache->addresses[at] != address) {
+        cache->addresses[at] = address;
+        cache->hashes[at] = address ? write_once(thread, RECORD_NAME, (const char *)address) : 0;
+    }
+    return cache->hashes[at];
+}
+
+static void write_activity(Thread *thread, const uint8_t *activity, NameCache *names)
+{
+    uint64_t kind = field(activity, 0, 4);
+    const Layout *at = kind == KIND_CONCURRENT_KERNEL ? &kernel_layout
+                       : kind == KIND_MEMCPY          ? &copy_layout
+                       : kind == KIND_MEMSET          ? &memset_layout
+                       : kind == KIND_PEER_MEMCPY     ? &peer_layout
+                                                      : NULL;
+    uint64_t start_ns = at ? field(activity, AT_START, 8) : 0;
+    uint64_t end_ns = at ? field(activity, AT_END, 8) : 0;
+    // Work that had not ended has no times.
+    if (!start_ns || end_ns < start_ns) {
+        thread->ring->lost_gpu_records += at != NULL;
+        return;
+    }
+    bool is_kernel = at->kind == CALL_LAUNCH;
+    Record record = {.type = RECORD_GPU_WORK,
+                     .flags = at->graph && field(activity, at->graph, 4) ? FLAG_IN_GRAPH : 0,
+                     .count = 1,
+                     .device = (uint8_t)field(activity, at->device, 4),
+                     .kind = is_copy(at->kind) ? kind_of_copy(activity[AT_COPY_KIND])
+                                               : (uint8_t)at->kind,
+                     .start = ticks_at(start_ns),
+                     .end = ticks_at(end_ns),
+                     .object = is_kernel ? name_of(thread, activity, names) : 0,
+                     .stream = field(activity, at->stream, 4),
+                     .bytes = is_kernel ? 0 : field(activity, AT_BYTES, 8),
+                     .site = field(activity, at->correlation, 4)};
+    thread->ring->lost_gpu_records += !write_record(thread, &record);
+}
+
+static void give_buffer(uint8_t **buffer, size_t *bytes, size_t *most_records)
+{
+    *buffer = calloc(1, BUFFER_BYTES);
+    *bytes = *buffer ? BUFFER_BYTES : 0;
+    *most_records = 0;
+}
+
+// In a thread of CUPTI's own, or in the one that flushes.
+static void take_buffer(void *context, uint32_t stream, uint8_t *buffer, size_t bytes,
+                        size_t valid_bytes)
+{
+    (void)context, (void)stream, (void)bytes;
+    Thread *thread = this_thread();
+    const uint8_t *activity = NULL;
+    NameCache names = {0};
+    while (thread && valid_bytes &&
+           cupti.cuptiActivityGetNextRecord(buffer, valid_bytes, &activity) == 0)
+        write_activity(thread, activity, &names);
+    free(buffer);
+}
+
+bool cupti_enable(void)
+{
+    bool enabled = cupti.cuptiActivityRegisterCallbacks(give_buffer, take_buffer) == 0;
+    for (size_t i = 0; i < COUNT_OF(kinds) && enabled; i++)
+        enabled = cupti.cuptiActivityEnable(kinds[i]) == 0;
+    enabled = enabled && cupti.cuptiGetTimestamp(&origin_ns) == 0;
+    origin_ticks = ticks();
+    return enabled;
+}
+
+void cupti_disable(void)
+{
+    for (size_t i = 0; i < COUNT_OF(kinds); i++)
+        cupti.cuptiActivityDisable(kinds[i]);
+}
+
+void cupti_flush(bool all)
+{
+    cupti.cuptiActivityFlushAll(all ? FLUSH_FORCED : 0);
+}
+
+void cupti_detach(void)
+{
+    cupti.cuptiFinalize();
+}
+
+bool cupti_detaches_with_graphs(void)
+{
+    uint32_t version = 0;
+    return cupti.cuptiGetVersion(&version) == 0 && version >= VERSION_12_6;
+}

@@ -1,0 +1,220 @@
+#include "tracer.h"
+
+#include <dlfcn.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { MOST_STREAMS = 256, POINTER_MEMORY_TYPE = 2, MEMORY_HOST = 1, PER_THREAD_STREAM = 2 };
+
+// Any of them may be NULL.
+static struct {
+    int (*cuDriverGetVersion)(int *);
+    int (*cuDeviceGetCount)(int *);
+    int (*cuDeviceGetName)(char *, int, int);
+    int (*cuDeviceGetUuid_v2)(unsigned char *, int);
+    int (*cuCtxGetCurrent)(void **);
+    int (*cuCtxSetCurrent)(void *);
+    int (*cuCtxGetDevice)(int *);
+    int (*cuStreamQuery)(uint64_t);
+    int (*cuPointerGetAttributes)(unsigned, const int *, void **, uint64_t);
+    int (*cuFuncGetName)(const char **, uint64_t);
+    int (*cuKernelGetName)(const char **, uint64_t);
+} driver;
+
+#define BIND(library, name) FIND_FUNCTION(driver.name, library, #name)
+#define ASK(name, ...) (driver.name && driver.name(__VA_ARGS__) == 0)
+
+// Those that have had work since all were last seen idle. An entry without a context is free.
+static struct {
+    void *_Atomic context;
+    _Atomic uint64_t stream;
+} streams[MOST_STREAMS];
+static _Atomic unsigned streams_version = 1;
+static atomic_bool has_unknown_streams;
+
+// By handle: the hash of the name, and in the lowest bit whether it has been launched.
+static Map kernels;
+
+static void write_device(Thread *thread, int device)
+{
+    unsigned char uuid[16];
+    char text[320] = "GPU";
+    char *end = text + strlen(text);
+    if (!ASK(cuDeviceGetUuid_v2, uuid, device))
+        return;
+    for (int i = 0; i < 16; i++)
+        end += snprintf(end, 4, "%s%02x", i == 0 || (i % 2 == 0 && i > 2 && i < 12) ? "-" : "",
+                        uuid[i]);
+    *end++ = ' ';
+    if (ASK(cuDeviceGetName, end, 256, device))
+        write_text(thread, (Record){.type = RECORD_DEVICE, .device = (uint8_t)device}, text);
+}
+
+// Here, as a program may set them itself before it starts CUDA.
+static void write_variables(Thread *thread)
+{
+    for (char **variable = environ; variable && *variable; variable++)
+        if (strncmp(*variable, "CUDA_", 5) == 0 || strncmp(*variable, "PYTORCH_", 8) == 0)
+            write_text(thread, (Record){.type = RECORD_VARIABLE}, *variable);
+}
+
+void driver_start(Thread *thread)
+{
+    void *library = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD);
+    if (!library)
+        return;
+    BIND(library, cuDriverGetVersion);
+    BIND(library, cuDeviceGetCount);
+    BIND(library, cuDeviceGetName);
+    BIND(library, cuDeviceGetUuid_v2);
+    BIND(library, cuCtxGetCurrent);
+    BIND(library, cuCtxSetCurrent);
+    BIND(library, cuCtxGetDevice);
+    BIND(library, cuStreamQuery);
+    BIND(library, cuPointerGetAttributes);
+    BIND(library, cuFuncGetName);
+    BIND(library, cuKernelGetName);
+    int count = 0;
+    if (ASK(cuDeviceGetCount, &count))
+        for (int device = 0; device < count; device++)
+            write_device(thread, device);
+    write_variables(thread);
+}
+
+int driver_version(void)
+{
+    int version = 0;
+    return ASK(cuDriverGetVersion, &version) ? version : 0;
+}
+
+// ---- Streams
+
+static void add_stream(void *context, uint64_t stream)
+{
+    size_t at = mix(0, stream) % MOST_STREAMS;
+    for (size_t i = 0; i < MOST_STREAMS; i++, at = (at + 1) % MOST_STREAMS) {
+        void *found = streams[at].context;
+        if (!found && atomic_compare_exchange_strong(&streams[at].context, &found, context)) {
+            streams[at].stream = stream;
+            return;
+        }
+        if (found == context && streams[at].stream == stream)
+            return;
+    }
+    has_unknown_streams = true;
+}
+
+void note_stream(Thread *thread, uint64_t stream)
+{
+    void *context = NULL;
+    int device = 0;
+    if (!ASK(cuCtxGetCurrent, &context) || !context) {
+        has_unknown_streams = true;
+        return;
+    }
+    unsigned version = RELAXED(&streams_version);
+    if (context == thread->context && stream == thread->stream &&
+        version == thread->streams_version)
+        return;
+    if (context != thread->context && ASK(cuCtxGetDevice, &device))
+        thread->device = (uint8_t)device;
+    // Another thread cannot name a per-thread stream, but the legacy stream waits for all of them.
+    add_stream(context, stream <= PER_THREAD_STREAM ? 0 : stream);
+    thread->context = context;
+    thread->stream = stream;
+    thread->streams_version = version;
+}
+
+static void free_entry(size_t at)
+{
+    streams[at].stream = 0;
+    streams[at].context = NULL;
+}
+
+void forget_stream(uint64_t stream)
+{
+    for (size_t i = 0; i < MOST_STREAMS; i++)
+        if (stream && RELAXED(&streams[i].stream) == stream)
+            free_entry(i);
+    streams_version++;
+}
+
+void forget_streams(void)
+{
+    for (size_t i = 0; i < MOST_STREAMS; i++)
+        if (RELAXED(&streams[i].context))
+            free_entry(i);
+    streams_version++;
+}
+
+bool streams_are_idle(void)
+{
+    void *own = NULL;
+    bool idle = !has_unknown_streams && ASK(cuCtxGetCurrent, &own);
+    for (size_t i = 0; i < MOST_STREAMS && idle; i++) {
+        void *context = streams[i].context;
+        if (!context)
+            continue;
+        idle = (context == own || ASK(cuCtxSetCurrent, context)) &&
+               ASK(cuStreamQuery, streams[i].stream);
+        if (context != own)
+            driver.cuCtxSetCurrent(own);
+    }
+    if (idle)
+        forget_streams();
+    return idle;
+}
+
+// ---- Copies and kernels
+
+// 0 for memory that CUDA does not know, which is pageable.
+static unsigned memory_type(uint64_t address)
+{
+    unsigned type = 0;
+    return ASK(cuPointerGetAttributes, 1, (const int[]){POINTER_MEMORY_TYPE}, (void *[]){&type},
+               address)
+               ? type
+               : 0;
+}
+
+void describe_copy(Record *record, uint64_t to, uint64_t from)
+{
+    if (record->kind == CALL_COPY_ON_DEVICE)
+        return;
+    unsigned host = memory_type(record->kind == CALL_COPY_TO_DEVICE ? from : to);
+    if (record->kind == CALL_COPY_ANY) {
+        unsigned source = memory_type(from);
+        bool to_host = host <= MEMORY_HOST;
+        bool from_host = source <= MEMORY_HOST;
+        record->kind = to_host ? (from_host ? CALL_COPY_OTHER : CALL_COPY_TO_HOST)
+                               : (from_host ? CALL_COPY_TO_DEVICE : CALL_COPY_ON_DEVICE);
+        host = to_host ? host : source;
+    }
+    if (host == 0)
+        record->flags |= FLAG_PAGEABLE;
+}
+
+// A handle can come back for another kernel after its module is unloaded.
+void name_kernel(Thread *thread, uint64_t handle, const char *name)
+{
+    _Atomic uint64_t *known = handle ? map_place(&kernels, handle) : NULL;
+    uint64_t hash = known ? write_once(thread, RECORD_NAME, name) : 0;
+    if (known && hash != (*known & ~(uint64_t)1))
+        *known = hash;
+}
+
+void describe_launch(Thread *thread, Record *record, uint64_t handle)
+{
+    _Atomic uint64_t *known = handle ? map_place(&kernels, handle) : NULL;
+    uint64_t value = known ? RELAXED(known) : 1;
+    if (!(value & 1)) {
+        const char *name = NULL;
+        if (!value && record->kind == CALL_LAUNCH &&
+            (ASK(cuFuncGetName, &name, handle) || ASK(cuKernelGetName, &name, handle)) && name)
+            value = write_once(thread, RECORD_NAME, name);
+        *known = value | 1;
+        record->flags |= FLAG_FIRST_USE;
+    }
+    record->object = record->kind == CALL_LAUNCH ? value & ~(uint64_t)1 : 0;
+}

@@ -1,0 +1,222 @@
+// A program reaches the driver by linking it, by dlsym, or by cuGetProcAddress, as every runtime
+// does. Each way leads to a stub here, and every stub to dispatch.
+#include "tracer.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+
+enum { EXPORT_STUBS = 2 * TRACED_TRACER, STATUS_NOT_INITIALIZED = 3 };
+
+typedef void *(*Dlsym)(void *handle, const char *name);
+
+// stubs.S has the first, and calls the others.
+extern __attribute__((visibility("hidden"))) char stubs[];
+Dlsym choose_dlsym(void *handle, const char *name);
+Word dispatch(unsigned stub, const Word *arguments, const void *caller);
+
+static Hook hooks[STUB_COUNT];
+static _Atomic unsigned hook_count = EXPORT_STUBS;
+
+static Dlsym real_dlsym(void)
+{
+    static const char *const versions[] = {"GLIBC_2.34", "GLIBC_2.2.5", "GLIBC_2.17"};
+    static _Atomic(Dlsym) found;
+    for (size_t i = 0; !RELAXED(&found) && i < COUNT_OF(versions); i++)
+        found = __extension__(Dlsym) dlvsym(RTLD_NEXT, "dlsym", versions[i]);
+    return RELAXED(&found);
+}
+
+void *find_symbol(void *handle, const char *name)
+{
+    // Volatile, so that this is no tail call: RTLD_NEXT means what follows the caller's library.
+    void *volatile symbol = real_dlsym()(handle, name);
+    return symbol;
+}
+
+static bool is_stub(const void *address)
+{
+    return (uintptr_t)address - (uintptr_t)stubs < STUB_COUNT * STUB_BYTES;
+}
+
+void *hook(void *real, int function, bool from_get_address)
+{
+    if (!real || is_stub(real))
+        return real;
+    unsigned count = hook_count;
+    for (unsigned i = EXPORT_STUBS; i < count && i < STUB_COUNT; i++)
+        if (hooks[i].real == real && hooks[i].function == function &&
+            hooks[i].from_get_address == from_get_address)
+            return stubs + i * STUB_BYTES;
+    unsigned added = count < STUB_COUNT ? hook_count++ : STUB_COUNT;
+    if (added >= STUB_COUNT)
+        return real;
+    hooks[added].function = (uint16_t)function;
+    hooks[added].from_get_address = from_get_address;
+    hooks[added].real = real;
+    return stubs + added * STUB_BYTES;
+}
+
+// The rest of `text` if it starts with `prefix`, else NULL.
+static const char *after(const char *text, const char *prefix)
+{
+    for (; text && *prefix; prefix++)
+        text = *text == *prefix ? text + 1 : NULL;
+    return text;
+}
+
+int function_of_export(const char *name)
+{
+    if (!after(name, "cu") && !after(name, "__cuda") && !after(name, "nvrtc"))
+        return -1;
+    for (int i = 0; i < TRACED_COUNT; i++) {
+        const char *rest = after(after(name, traced_functions[i].name), traced_functions[i].suffix);
+        if (rest && (!*rest || strcmp(rest, "_ptsz") == 0 || strcmp(rest, "_ptds") == 0))
+            return i;
+    }
+    return -1;
+}
+
+// ---- The tracer's own exports
+
+static void *find_in_loaded(const char *path, const char *name)
+{
+    void *library = *path ? dlopen(path, RTLD_LAZY | RTLD_NOLOAD) : NULL;
+    void *symbol = library ? find_symbol(library, name) : NULL;
+    if (library)
+        dlclose(library);
+    return is_stub(symbol) ? NULL : symbol;
+}
+
+static long release_of(const void *symbol)
+{
+    Module module;
+    return find_module(symbol, &module) ? release_in_name(module.path) : 0;
+}
+
+// What the loader would have bound the caller to. A process can hold several releases of NVRTC and
+// CUPTI: the loader takes a global one if it is of the caller's release, and else the caller's own.
+static void *find_for_caller(const char *name, const void *caller)
+{
+    Module module;
+    void *own = find_module(caller, &module) ? find_in_loaded(module.path, name) : NULL;
+    void *global = find_symbol(RTLD_NEXT, name);
+    if (global && (!own || release_of(own) == release_of(global)))
+        return global;
+    // After a tail call the caller is not the library that links it.
+    if (!own && find_module_named(after(name, "nvrtc") ? "libnvrtc." : "libcupti", &module))
+        return find_in_loaded(module.path, name);
+    return own;
+}
+
+static void *find_in_driver(const char *name)
+{
+    void *global = find_symbol(RTLD_NEXT, name);
+    return global ? global : find_in_loaded("libcuda.so.1", name);
+}
+
+static void *resolve_export(unsigned stub, const void *caller)
+{
+    const TracedFunction *function = &traced_functions[stub / 2];
+    char name[96];
+    int saved = errno;
+    snprintf(name, sizeof name, "%s%s%s", function->name, function->suffix,
+             stub % 2 ? function->per_thread : "");
+    // There is only one driver, so only its functions are kept.
+    void *real = function->since ? find_in_driver(name) : NULL;
+    hooks[stub].real = real;
+    real = real ? real : find_for_caller(name, caller);
+    errno = saved;
+    return real;
+}
+
+// ---- dlsym
+
+static void *hooking_dlsym(void *handle, const char *name)
+{
+    void *symbol = find_symbol(handle, name);
+    if (!is_stub(symbol))
+        return handle == RTLD_DEFAULT ? symbol : hook(symbol, function_of_export(name), false);
+    // The tracer's export must not pose as a library that is not there.
+    unsigned stub = (unsigned)((char *)symbol - stubs) / STUB_BYTES;
+    void *real = resolve_export(stub, __builtin_return_address(0));
+    return real ? hook(real, (int)stub / 2, false) : find_symbol(RTLD_NEXT, name);
+}
+
+// Sanitizers call dlsym before the C library works, so the way to the real one calls nothing of it.
+Dlsym choose_dlsym(void *handle, const char *name)
+{
+    int function = handle == RTLD_NEXT ? -1 : function_of_export(name);
+    bool is_exported = function < TRACED_TRACER;
+    return function >= 0 && (handle != RTLD_DEFAULT || is_exported) ? hooking_dlsym : real_dlsym();
+}
+
+// ---- cuGetProcAddress
+
+static int function_of_version(const char *name, int version)
+{
+    int found = -1;
+    // The versions of a function are listed in rising order.
+    for (int i = 0; i < TRACED_TRACER; i++)
+        if (traced_functions[i].since && traced_functions[i].since <= version &&
+            strcmp(traced_functions[i].name, name) == 0)
+            found = i;
+    return found;
+}
+
+// A later release may have another signature under the same name.
+static bool is_known_version(const Call *call, const void *address)
+{
+    if ((int)call->arguments[2] <= NEWEST_KNOWN_CUDA)
+        return true;
+    void *known = NULL;
+    Word arguments[ARGUMENT_WORDS] = {call->arguments[0], (Word)&known, NEWEST_KNOWN_CUDA,
+                                      call->arguments[3]};
+    return (int)make_call(&(Call){.arguments = arguments, .real = call->real}) == 0 &&
+           known == address;
+}
+
+static Word get_address(const Call *call)
+{
+    Word status = make_call(call);
+    void **address = (void **)call->arguments[1];
+    int function =
+        (int)status == 0 && address && *address
+            ? function_of_version((const char *)call->arguments[0], (int)call->arguments[2])
+            : -1;
+    if (function >= 0 && is_known_version(call, *address))
+        *address = hook(*address, function, true);
+    return status;
+}
+
+// ---- Every call
+
+static Word dispatch_unrecorded(const Call *call, CallKind kind)
+{
+    if (kind == CALL_GET_ADDRESS)
+        return get_address(call);
+    if (kind == CALL_GET_TABLE)
+        note_table_user(call->caller);
+    if (kind == CALL_PROFILER && depth == 0)
+        yield_to_profiler();
+    return make_call(call);
+}
+
+Word dispatch(unsigned stub, const Word *arguments, const void *caller)
+{
+    const Hook *entry = &hooks[stub];
+    uint16_t function = stub < EXPORT_STUBS ? (uint16_t)(stub / 2) : entry->function;
+    CallKind kind = traced_functions[function].kind;
+    Call call = {entry, function, arguments, caller, RELAXED(&hooks[stub].real)};
+    if (!call.real)
+        call.real = resolve_export(stub, caller);
+    if (!call.real)
+        return STATUS_NOT_INITIALIZED;
+    if (kind > CALL_TRACER && kind != CALL_RUNTIME)
+        return dispatch_unrecorded(&call, kind);
+    Thread *thread = depth ? NULL : this_thread();
+    if (!thread)
+        return make_call(&call);
+    return kind == CALL_RUNTIME ? time_runtime_call(thread, &call) : record_call(thread, &call);
+}

@@ -1,0 +1,125 @@
+#include "tracer.h"
+
+#include <string.h>
+
+static Map written;
+static _Atomic unsigned remarks;
+
+static bool has_room(Thread *thread, uint64_t records)
+{
+    uint32_t capacity = thread->ring->capacity;
+    // cuprobe's cache line is read only when the ring looks full.
+    if (thread->head + records - thread->known_tail > capacity)
+        thread->known_tail = atomic_load_explicit(&thread->ring->tail, memory_order_acquire);
+    return thread->head + records - thread->known_tail <= capacity;
+}
+
+static Record *next_record(Thread *thread)
+{
+    return &thread->ring->records[thread->head++ & (thread->ring->capacity - 1)];
+}
+
+static void publish(Thread *thread)
+{
+    atomic_store_explicit(&thread->ring->head, thread->head, memory_order_release);
+}
+
+bool write_record(Thread *thread, const Record *record)
+{
+    if (!has_room(thread, 1))
+        return false;
+    *next_record(thread) = *record;
+    publish(thread);
+    __builtin_prefetch(&thread->ring->records[(thread->head + 1) & (thread->ring->capacity - 1)],
+                       1);
+    return true;
+}
+
+bool write_text(Thread *thread, Record record, const char *text)
+{
+    size_t length = strlen(text);
+    size_t bytes = length < LONGEST_RECORD_TEXT ? length : LONGEST_RECORD_TEXT;
+    if (!has_room(thread, 1 + records_for_text(bytes)))
+        return false;
+    record.text_bytes = (uint16_t)bytes;
+    *next_record(thread) = record;
+    for (size_t at = 0; at < bytes; at += sizeof(Record)) {
+        char *part = (char *)next_record(thread);
+        memcpy(part, text + at, bytes - at < sizeof(Record) ? bytes - at : sizeof(Record));
+        if (at + sizeof(Record) == bytes && length > bytes)
+            memset(part + sizeof(Record) - 3, '.', 3);
+    }
+    publish(thread);
+    return true;
+}
+
+static void write_overflow(Thread *thread)
+{
+    if (!has_room(thread, 2 * TRACED_COUNT))
+        return;
+    for (unsigned i = 0; i < 2 * TRACED_COUNT; i++) {
+        Overflow *overflow = &thread->ring->overflow[i / 2][i % 2];
+        if (overflow->count) {
+            *next_record(thread) = record_of_overflow(overflow, (uint16_t)(i / 2));
+            *overflow = (Overflow){0};
+        }
+    }
+    publish(thread);
+    thread->has_overflow = false;
+}
+
+void write_call(Thread *thread, const Record *record)
+{
+    if (thread->has_overflow)
+        write_overflow(thread);
+    if (!thread->has_overflow && write_record(thread, record))
+        return;
+    bool failed = status_is_failure(record->status);
+    Overflow *overflow = &thread->ring->overflow[record->function][failed];
+    *overflow =
+        (Overflow){overflow->count + 1, overflow->ticks + record->end - record->start,
+                   overflow->bytes + record->bytes, record->end, failed ? record->status : 0};
+    thread->has_overflow = true;
+}
+
+bool is_wanted(uint64_t start, uint64_t end)
+{
+    return end >= control->from && start < RELAXED(&control->until) &&
+           (!*control->range || RELAXED(&open_ranges) > 0);
+}
+
+void write_own_time(Thread *thread, uint64_t start)
+{
+    Record record = {
+        .function = TRACED_TRACER, .kind = CALL_TRACER, .count = 1, .start = start, .end = ticks()};
+    if (is_wanted(start, record.end))
+        write_call(thread, &record);
+}
+
+void write_remark(Thread *thread, Remark remark)
+{
+    if (thread && !(remarks & 1U << remark) &&
+        write_record(thread, &(Record){.type = RECORD_REMARK, .status = (int32_t)remark}))
+        remarks |= 1U << remark;
+}
+
+uint64_t write_once(Thread *thread, RecordType type, const char *text)
+{
+    uint64_t hash = type;
+    for (const char *at = text; *at; at++)
+        hash = mix(hash, (unsigned char)*at);
+    // The lowest bit is left to the tables that keep these.
+    hash = (hash | 2) & ~(uint64_t)1;
+    _Atomic uint64_t *is_written = map_place(&written, hash);
+    if (!is_written || RELAXED(is_written))
+        return is_written ? hash : 0;
+    if (!write_text(thread, (Record){.type = (uint8_t)type, .object = hash, .site = hash}, text))
+        return 0;
+    *is_written = true;
+    return hash;
+}
+
+void forget_remarks(void)
+{
+    remarks = 0;
+}

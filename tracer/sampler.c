@@ -1,0 +1,335 @@
+// CUPTI slows a launch by a quarter, and by an eighth even when disabled, so it is attached for
+// samples only. Attaching and detaching may wait for the GPU, which would break a stream capture,
+// and would hang a program whose kernel waits for the host. So they happen only when no capture is
+// under way, no other thread is in a call, and the GPU has been seen to be idle.
+#include "tracer.h"
+
+#include <errno.h>
+#include <sched.h>
+#include <stdlib.h>
+
+enum {
+    // A sample ends after so much work without a new kernel, or after SAMPLE_MS with a little.
+    SAMPLE_WORK = 2000,
+    LEAST_SAMPLE_WORK = 20,
+    SAMPLE_MS = 250,
+    MOST_SAMPLE_WORK = 20000,
+    // The pause after a sample doubles each time, and is at least this many times what it cost.
+    FIRST_PAUSE_MS = 1000,
+    PAUSE_FACTOR = 100,
+    // How long the program's threads are held for the GPU to finish, and how often.
+    PATIENCE_MS = 50,
+    FIRST_RETRY_MS = 1000,
+    // How often the GPU is looked at after a wait of the program's own, when it is likely to be
+    // idle.
+    LOOK_MS = 5,
+    STATUS_CAPTURE_INVALIDATED = 901,
+    STATUS_CAPTURE_UNJOINED = 904,
+};
+
+typedef enum { UNUSED, DETACHED, RECORDING, DISABLED } State;
+
+static _Atomic State state;
+static atomic_bool holding, has_profiler, has_graphs;
+static atomic_int captures;
+static _Atomic uint64_t captured_stream;
+
+// Several threads may count at once and lose a count, which only makes a sample a little longer.
+static _Atomic unsigned work, work_since_new;
+static _Atomic uint64_t last_new_kernel;
+// Before these times, nothing is to be done before work and after a wait.
+static _Atomic uint64_t due, next_look;
+
+// Only for the thread that holds the others.
+static struct {
+    uint64_t next_hold, retry, next_flush, flush_pause, pause, cost;
+    bool has_sampled, is_last;
+} schedule;
+
+static void count(_Atomic unsigned *counter)
+{
+    atomic_store_explicit(counter, RELAXED(counter) + 1, memory_order_relaxed);
+}
+
+bool sampler_is_attached(void)
+{
+    return RELAXED(&state) >= RECORDING;
+}
+
+bool is_captured(const Thread *thread, uint64_t stream)
+{
+    return thread->captures > 0 || (RELAXED(&captures) > 0 && stream == RELAXED(&captured_stream));
+}
+
+static bool others_are_outside(void)
+{
+    for (size_t i = 0; i < MOST_RINGS; i++)
+        if (&threads[i] != own_thread && control->ring_states[i] == RING_LIVE && threads[i].in_call)
+            return false;
+    return true;
+}
+
+// Polls, so that the worst that a kernel which waits for the host can do is to use up the patience.
+static bool becomes_safe(uint64_t patience)
+{
+    uint64_t deadline = ticks() + patience;
+    while (captures == 0 && !has_unseen_threads()) {
+        if (others_are_outside() && captures == 0 && streams_are_idle())
+            return true;
+        if (ticks() >= deadline)
+            break;
+        sched_yield();
+    }
+    return false;
+}
+
+static void stop_recording(void)
+{
+    if (state != RECORDING)
+        return;
+    cupti_flush(false);
+    cupti_disable();
+    state = DISABLED;
+}
+
+static void collect_rest(void)
+{
+    stop_recording();
+    cupti_flush(true);
+}
+
+// Where it cannot be detached, CUPTI stays and slows the calls a little.
+static void detach(bool is_safe)
+{
+    collect_rest();
+    if (is_safe && (!has_graphs || cupti_detaches_with_graphs())) {
+        cupti_detach();
+        state = schedule.is_last ? UNUSED : DETACHED;
+    } else {
+        write_remark(own_thread, REMARK_STAYED_ATTACHED);
+        state = UNUSED;
+    }
+    control->open_samples--;
+}
+
+static void hold_others(void)
+{
+    while (atomic_exchange(&holding, true))
+        sched_yield();
+}
+
+// This was registered after the runtime's and CUPTI's own handlers, so it runs before them.
+static void collect_at_exit(void)
+{
+    if (!sampler_is_attached() || depth > 0)
+        return;
+    depth++;
+    hold_others();
+    if (sampler_is_attached() && captures == 0)
+        collect_rest();
+    due = next_look = UINT64_MAX;
+    holding = false;
+    depth--;
+}
+
+static void attach(Thread *thread)
+{
+    control->open_samples++;
+    state = RECORDING;
+    if (!cupti_enable()) {
+        write_remark(thread, REMARK_CUPTI_FAILED);
+        schedule.is_last = true;
+        detach(true);
+        return;
+    }
+    if (!schedule.has_sampled)
+        atexit(collect_at_exit);
+    schedule.has_sampled = true;
+    work = work_since_new = 0;
+    last_new_kernel = ticks();
+    schedule.flush_pause = ticks_of_ms(LOOK_MS);
+}
+
+static bool sample_is_over(uint64_t now)
+{
+    if (schedule.is_last || state == DISABLED)
+        return true;
+    return control->gpu_times == GPU_TIMES_SAMPLE &&
+           (work_since_new >= SAMPLE_WORK || work >= MOST_SAMPLE_WORK ||
+            (work_since_new >= LEAST_SAMPLE_WORK &&
+             now > last_new_kernel + ticks_of_ms(SAMPLE_MS)));
+}
+
+// Waits for the GPU ever more rarely where that has failed.
+static bool try_for_safety(Thread *thread, uint64_t now, bool after_wait)
+{
+    bool may_hold = now >= schedule.next_hold && captures == 0;
+    if ((may_hold || after_wait) && becomes_safe(may_hold ? ticks_of_ms(PATIENCE_MS) : 0)) {
+        schedule.next_hold = schedule.retry = 0;
+        return true;
+    }
+    if (may_hold && captures == 0) {
+        schedule.retry = schedule.retry ? 2 * schedule.retry : ticks_of_ms(FIRST_RETRY_MS);
+        schedule.next_hold = now + schedule.retry;
+    }
+    if (!schedule.has_sampled)
+        write_remark(thread, REMARK_NEVER_IDLE);
+    return false;
+}
+
+static void end_sample(Thread *thread, uint64_t now, bool after_wait)
+{
+    if (try_for_safety(thread, now, after_wait)) {
+        detach(true);
+        // Twice a launch's slow-down on an H100.
+        uint64_t cost = schedule.cost + ticks() - now + work * ticks_of_ms(0.002);
+        schedule.pause = schedule.pause ? 2 * schedule.pause : ticks_of_ms(FIRST_PAUSE_MS);
+        due = next_look =
+            now + (schedule.pause > PAUSE_FACTOR * cost ? schedule.pause : PAUSE_FACTOR * cost);
+    } else if (captures == 0 && (work >= MOST_SAMPLE_WORK || schedule.is_last)) {
+        stop_recording();
+    }
+}
+
+static void advance(Thread *thread, uint64_t now, bool after_wait)
+{
+    schedule.is_last = schedule.is_last || now >= control->until || cuprobe_is_gone();
+    // Work must not use up the turn of a wait, which comes more rarely.
+    if (after_wait)
+        next_look = now + ticks_of_ms(LOOK_MS);
+    else
+        due = now + ticks_of_ms(LOOK_MS);
+    if (state == DETACHED && (schedule.is_last || (has_graphs && !cupti_detaches_with_graphs()))) {
+        state = UNUSED;
+    } else if (state == DETACHED) {
+        // Unless that has failed, a sample begins with work: none may follow a wait.
+        if ((!after_wait || schedule.next_hold) && try_for_safety(thread, now, after_wait))
+            attach(thread);
+        schedule.cost = ticks() - now;
+    } else if (sampler_is_attached() && sample_is_over(now)) {
+        end_sample(thread, now, after_wait);
+    } else if (state == RECORDING && after_wait && captures == 0 && now >= schedule.next_flush) {
+        // So that a process which ends by _exit or a signal leaves some GPU times too.
+        cupti_flush(false);
+        schedule.next_flush = now + schedule.flush_pause;
+        schedule.flush_pause *= schedule.flush_pause < ticks_of_ms(SAMPLE_MS) ? 2 : 1;
+    }
+}
+
+static void advance_if_due(Thread *thread, bool after_wait)
+{
+    State present = RELAXED(&state);
+    uint64_t now = thread->last_end;
+    if (present == UNUSED || now < RELAXED(after_wait ? &next_look : &due) ||
+        (present == DETACHED && !is_wanted(now, now)) || atomic_exchange(&holding, true))
+        return;
+    int saved = errno;
+    now = ticks();
+    advance(thread, now, after_wait);
+    holding = false;
+    write_own_time(thread, now);
+    errno = saved;
+}
+
+static void end_for_now(Thread *thread, bool for_good)
+{
+    hold_others();
+    uint64_t start = ticks();
+    schedule.is_last = schedule.is_last || for_good;
+    if (sampler_is_attached())
+        detach(becomes_safe(ticks_of_ms(PATIENCE_MS)));
+    if (for_good)
+        state = UNUSED;
+    holding = false;
+    if (thread)
+        write_own_time(thread, start);
+}
+
+void sampler_enter(Thread *thread, CallKind kind)
+{
+    if (gives_work(kind))
+        advance_if_due(thread, false);
+    else if (kind == CALL_CONTEXT_END && sampler_is_attached())
+        end_for_now(thread, false);
+    // Either the holder sees this thread in its call, or this thread sees the holder.
+    for (thread->in_call = true; holding; thread->in_call = true) {
+        thread->in_call = false;
+        while (holding)
+            sched_yield();
+    }
+    if (kind == CALL_CAPTURE_BEGIN)
+        captures++;
+}
+
+static void follow_captures(Thread *thread, const Record *record)
+{
+    bool ends = record->status == 0 || record->status == STATUS_CAPTURE_INVALIDATED ||
+                record->status == STATUS_CAPTURE_UNJOINED;
+    has_graphs = true;
+    if (record->kind == CALL_CAPTURE_BEGIN && record->status == 0) {
+        thread->captures++;
+        captured_stream = record->stream;
+    } else if (record->kind == CALL_CAPTURE_BEGIN) {
+        captures--;
+    } else if (record->kind == CALL_CAPTURE_END && ends) {
+        thread->captures -= thread->captures > 0;
+        captures--;
+    }
+}
+
+void sampler_leave(Thread *thread, const Record *record)
+{
+    if (record->kind >= CALL_GRAPH && record->kind <= CALL_CAPTURE_END)
+        follow_captures(thread, record);
+    atomic_store_explicit(&thread->in_call, false, memory_order_release);
+    if (record->flags & FLAG_UNDER_CUPTI && gives_work(record->kind)) {
+        count(&work);
+        count(&work_since_new);
+        if (record->flags & FLAG_FIRST_USE) {
+            work_since_new = 0;
+            last_new_kernel = record->end;
+        }
+    }
+    bool has_waited = record->kind == CALL_WAIT || record->kind == CALL_WAIT_EVENT ||
+                      record->kind == CALL_COPY_TO_HOST;
+    if (has_waited && record->status == 0)
+        advance_if_due(thread, true);
+}
+
+void yield_to_profiler(void)
+{
+    if (atomic_exchange(&has_profiler, true) || state == UNUSED)
+        return;
+    int saved = errno;
+    Thread *thread = this_thread();
+    depth++;
+    end_for_now(thread, true);
+    write_remark(thread, REMARK_OWN_PROFILER);
+    depth--;
+    errno = saved;
+}
+
+void sampler_start(Thread *thread)
+{
+    static const char *const tools[] = {"CUDA_INJECTION64_PATH", "NSYS_PROFILING_SESSION_ID",
+                                        "NV_NSIGHT_INJECTION_PORT_BASE",
+                                        "NV_SANITIZER_INJECTION_PORT_BASE"};
+    for (size_t i = 0; i < COUNT_OF(tools); i++)
+        if (getenv(tools[i]))
+            has_profiler = true;
+    if (control->gpu_times == GPU_TIMES_OFF)
+        return;
+    if (has_profiler)
+        write_remark(thread, REMARK_OWN_PROFILER);
+    else if (!cupti_load())
+        write_remark(thread, REMARK_NO_CUPTI);
+    else
+        state = DETACHED;
+}
+
+// A child of a process that has started CUDA cannot use it, and has none of CUPTI's threads.
+void sampler_after_fork(void)
+{
+    state = UNUSED;
+    holding = false;
+}

@@ -1,0 +1,153 @@
+// The tracer's entry points. A stub knows only its number: it lays the arguments out as an array and
+// calls dispatch(number, arguments, return address). CUDA's functions take only integers and pointers,
+// so ARGUMENT_WORDS words carry any of them, whatever its signature.
+#include "protocol/traced_functions.h"
+#include "stubs.h"
+
+    .text
+
+#ifdef __x86_64__
+
+.macro stub number
+    .balign STUB_BYTES
+    mov $\number, %r11d
+    jmp enter
+.endm
+
+enter:
+    .cfi_startproc
+    sub $120, %rsp
+    .cfi_adjust_cfa_offset 120
+    mov %rdi, 0(%rsp)
+    mov %rsi, 8(%rsp)
+    mov %rdx, 16(%rsp)
+    mov %rcx, 24(%rsp)
+    mov %r8, 32(%rsp)
+    mov %r9, 40(%rsp)
+    // One word at a time, as they were pushed: a wider load would wait for those stores.
+    .irp at, 0, 8, 16, 24, 32, 40, 48, 56
+    mov 128+\at(%rsp), %rax
+    mov %rax, 48+\at(%rsp)
+    .endr
+    mov %r11d, %edi
+    mov %rsp, %rsi
+    mov 120(%rsp), %rdx
+    call dispatch
+    add $120, %rsp
+    .cfi_adjust_cfa_offset -120
+    ret
+    .cfi_endproc
+
+// The real dlsym goes by its return address for RTLD_NEXT and RTLD_DEFAULT, so this ends in a jump.
+    .globl dlsym
+    .type dlsym, %function
+dlsym:
+    .cfi_startproc
+    sub $24, %rsp
+    .cfi_adjust_cfa_offset 24
+    mov %rdi, 0(%rsp)
+    mov %rsi, 8(%rsp)
+    call choose_dlsym
+    mov 0(%rsp), %rdi
+    mov 8(%rsp), %rsi
+    add $24, %rsp
+    .cfi_adjust_cfa_offset -24
+    jmp *%rax
+    .cfi_endproc
+
+#else
+
+.macro stub number
+    .balign STUB_BYTES
+    mov w9, #\number
+    b enter
+.endm
+
+    .balign 4
+enter:
+    .cfi_startproc
+    sub sp, sp, #128
+    .cfi_def_cfa_offset 128
+    stp x29, x30, [sp, #112]
+    .cfi_offset x29, -16
+    .cfi_offset x30, -8
+    add x29, sp, #112
+    stp x0, x1, [sp]
+    stp x2, x3, [sp, #16]
+    stp x4, x5, [sp, #32]
+    stp x6, x7, [sp, #48]
+    .irp at, 0, 16, 32
+    ldp x10, x11, [sp, #128+\at]
+    stp x10, x11, [sp, #64+\at]
+    .endr
+    mov w0, w9
+    mov x1, sp
+    mov x2, x30
+    bl dispatch
+    ldp x29, x30, [sp, #112]
+    add sp, sp, #128
+    .cfi_def_cfa_offset 0
+    .cfi_restore x29
+    .cfi_restore x30
+    ret
+    .cfi_endproc
+
+    .globl dlsym
+    .type dlsym, %function
+dlsym:
+    .cfi_startproc
+    stp x29, x30, [sp, #-32]!
+    .cfi_def_cfa_offset 32
+    .cfi_offset x29, -32
+    .cfi_offset x30, -24
+    stp x0, x1, [sp, #16]
+    bl choose_dlsym
+    mov x16, x0
+    ldp x0, x1, [sp, #16]
+    ldp x29, x30, [sp], #32
+    .cfi_def_cfa_offset 0
+    .cfi_restore x29
+    .cfi_restore x30
+    br x16
+    .cfi_endproc
+
+#endif
+
+    .set next, 0
+
+.macro next_stub name
+    .balign STUB_BYTES
+    .ifnb \name
+    .globl \name
+    .type \name, %function
+\name:
+    .endif
+    stub next
+    .set next, next + 1
+.endm
+
+// The stubs 2 i and 2 i + 1 are the exports of function i, for programs that link its library.
+.macro exports name, per_thread
+    next_stub \name
+    .ifnb \per_thread
+    next_stub \name\per_thread
+    .else
+    next_stub
+    .endif
+.endm
+
+#define EXPORTS(name, suffix, since, per_thread, kind, stream, bytes) \
+    exports name##suffix, per_thread;
+
+    .balign STUB_BYTES
+    .globl stubs
+    .hidden stubs
+stubs:
+    .cfi_startproc
+    TRACED_FUNCTIONS(EXPORTS)
+    .rept STUB_COUNT - next
+    next_stub
+    .endr
+    .cfi_endproc
+
+    .section .note.GNU-stack, "", %progbits

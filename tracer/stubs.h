@@ -1,0 +1,9 @@
+// What stubs.S and the C code agree on.
+#ifndef CUPROBE_TRACER_STUBS_H
+#define CUPROBE_TRACER_STUBS_H
+
+#define STUB_COUNT 1536
+#define STUB_BYTES 16
+#define ARGUMENT_WORDS 14
+
+#endif
