@@ -192,13 +192,21 @@ static Word get_address(const Call *call)
 
 // ---- Every call
 
+// A CUPTI that is linked statically has no exports to hook, but every CUPTI asks for this first.
+static bool is_table_of_tools(const Call *call)
+{
+    static const char id[] = "\x2c\x8e\x0a\xd8\x07\x10\xab\x4e\x90\xdd\x54\x71\x9f\xe5\xf7\x4b";
+    return call->arguments[1] && memcmp((const void *)call->arguments[1], id, sizeof id - 1) == 0;
+}
+
 static Word dispatch_unrecorded(const Call *call, CallKind kind)
 {
     if (kind == CALL_GET_ADDRESS)
         return get_address(call);
+    bool is_tool = kind == CALL_GET_TABLE && is_table_of_tools(call);
     if (kind == CALL_GET_TABLE)
         note_table_user(call->caller);
-    if (kind == CALL_PROFILER && depth == 0)
+    if ((kind == CALL_PROFILER || (is_tool && !cupti_holds(call->caller))) && depth == 0)
         yield_to_profiler();
     return make_call(call);
 }

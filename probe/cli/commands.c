@@ -10,7 +10,7 @@ const Command commands[] = {
      "cuprobe measures CUDA's fixed costs through the driver API and the runtime API, says whether "
      "they are normal, and what to change.",
      "cuprobe -o result.json", MEASURES, HAS_ALL, 0, 0, command_overview},
-    {"trace", "-- PROGRAM [ARGUMENT...]",
+    {"trace", "[OPTION...] -- PROGRAM [ARGUMENT...]",
      "Run your own program, and say where its CUDA overhead goes.",
      "The program keeps its streams, signals and exit status, and the report goes to standard "
      "error. That needs Linux. `cuprobe trace FILE` shows a trace that was saved with -o "

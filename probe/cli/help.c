@@ -65,8 +65,10 @@ void write_help(Text *out, const Command *command)
 {
     Document help = {0};
     bool is_top = !*command->name;
-    document_add(&help, BLOCK_PARAGRAPH, TONE_PLAIN, "Usage: %s [OPTION...]",
-                 is_top ? "cuprobe [COMMAND]" : usage_of(command).text);
+    // Options that come after "--" would be the program's.
+    document_add(&help, BLOCK_PARAGRAPH, TONE_PLAIN, "Usage: %s%s",
+                 is_top ? "cuprobe [COMMAND]" : usage_of(command).text,
+                 strstr(command->operands, "[OPTION") ? "" : " [OPTION...]");
     document_add(&help, BLOCK_PARAGRAPH, TONE_PLAIN, "%s%s%s", is_top ? "" : command->summary,
                  is_top ? "" : " ", command->details);
     Table *table = is_top ? document_add_table(&help, "l", "Commands") : NULL;

@@ -5,6 +5,9 @@
 
 enum { MOST_SITES = 200, MOST_STALLS = 20, MOST_FAILURES = 50 };
 #define LEAST_STALL_NS ((int64_t)MILLISECOND)
+// Quicker calls only look up what is loaded already.
+#define LEAST_LOAD_NS ((int64_t)(20 * MICROSECOND))
+enum { STATUS_DEINITIALIZED = 4 };
 
 typedef struct {
     json_t *rows, *by_key;
@@ -56,7 +59,7 @@ static bool is_stall(const Analysis *analysis, const CallGroup *group, Amount st
         group->last_start_ns > analysis->trace->threads.items[call->thread].last_work_ns)
         return false;
     if (part <= PART_JIT || call->flags & FLAG_FIRST_USE)
-        return true;
+        return steady.ns >= LEAST_LOAD_NS * (int64_t)steady.count;
     bool is_rare =
         10 * steady.count <= steps && steady.ns >= LEAST_STALL_NS * (int64_t)steady.count;
     return is_rare &&
@@ -145,7 +148,9 @@ void add_calls(const Analysis *analysis, json_t *summary)
         }
         if (is_stall(analysis, group, steady))
             add_stall(&stalls, trace, group, steady);
-        if (status_is_failure(call->status)) {
+        // Every runtime unloads its kernels at exit, after the driver has shut down.
+        if (status_is_failure(call->status) &&
+            !(call->status == STATUS_DEINITIALIZED && only_cleans_up(call->kind))) {
             row = row_of_site(&failures, trace, group, call->status);
             fact_set(row, "status", json_integer(call->status));
             fact_set(row, "error",

@@ -145,6 +145,11 @@ static json_t *cost_to_json(const Analysis *analysis, size_t position, int64_t s
     double each_ns = is_typical
                          ? cost->cost_ns
                          : ((double)call_class->total_ns - waited_ns) / (double)call_class->count;
+    // Where the waiting was told from the cost by the floor, the cost is no measurement.
+    bool has_own_cost = without_cupti + with_cupti >= ENOUGH_CALLS && !is_wait(call_class->kind) &&
+                        !(cost->for_gpu_ns > 0 && call_class->kind == CALL_LAUNCH);
+    if (!has_own_cost && waited_ns > 0)
+        each_ns = NAN;
     return json_pack(
         "{ss so so sI sI sI so so sb so so so}", "name",
         analysis->trace->functions.items[call_class->function], "variant",

@@ -128,7 +128,9 @@ static Piece best_piece(const Sequence *sequence)
         Piece piece = commonest_piece(sequence, occurrences + first, end - first);
         // The last repeat has no anchor after it.
         size_t covered = (piece.repeats + 1) * piece.length;
-        if (piece.length && (double)covered >= LEAST_REGULAR_SHARE * (double)count &&
+        // A call that is made twice in a step cuts it into unlike pieces, and is no anchor.
+        bool is_regular = (double)piece.repeats >= LEAST_REGULAR_SHARE * (double)(end - first - 1);
+        if (piece.length && is_regular && (double)covered >= LEAST_REGULAR_SHARE * (double)count &&
             is_better(&piece, &best))
             best = piece;
     }

@@ -34,7 +34,7 @@ static const Limit limit_of_part[PART_COUNT] = {
 
 typedef struct {
     double ns[LIMIT_COUNT + 1];
-    double dispatch_ns, waits;
+    double dispatch_ns, waits, unexplained_wait_ns;
 } Shares;
 
 // One thread's own time is often a wait for another, as for PyTorch's backward pass. So the
@@ -75,7 +75,15 @@ static Limit find_limit(const Analysis *analysis, Shares *shares)
     if ((double)account->steady_ns < LEAST_STEADY_SHARE * (double)account->wall_ns &&
         account->step.count < FEW_STEPS)
         return START_UP;
-    if (analysis->busy_share < IDLE_GPU && shares->ns[GPU] < SHORT_WAIT_NS * shares->waits) {
+    // Long waits for a GPU that has little of this program's work are for something else.
+    if (analysis->busy_share < IDLE_GPU) {
+        double steady_ns = (double)account->steady_ns;
+        double rest_ns = shares->ns[GPU] - analysis->busy_share * steady_ns;
+        if (rest_ns > SHORT_WAIT_NS * shares->waits && rest_ns > IDLE_GPU * steady_ns)
+            shares->unexplained_wait_ns = rest_ns;
+    }
+    if (shares->unexplained_wait_ns > 0 ||
+        (analysis->busy_share < IDLE_GPU && shares->ns[GPU] < SHORT_WAIT_NS * shares->waits)) {
         shares->ns[WAITS] += shares->ns[GPU];
         shares->ns[GPU] = 0;
     }
@@ -91,7 +99,8 @@ void add_verdict_of_trace(const Analysis *analysis, json_t *summary)
     Limit limit = find_limit(analysis, &shares);
     fact_set(summary, "limited_by", json_string(limit_names[limit]));
     fact_set(summary, "limit",
-             json_pack("{so so so}", "ns", json_figure(shares.ns[limit]), "dispatch_ns",
+             json_pack("{so so so so}", "ns", json_figure(shares.ns[limit]), "dispatch_ns",
                        json_figure(shares.dispatch_ns), "gpu_busy_share",
-                       json_figure(analysis->busy_share)));
+                       json_figure(analysis->busy_share), "unexplained_wait_ns",
+                       json_figure(shares.unexplained_wait_ns)));
 }

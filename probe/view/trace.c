@@ -96,6 +96,8 @@ static const char *limit_in_words(const json_t *summary)
     if (same_text(limit, "launches") &&
         fact_number(summary, "limit.dispatch_ns") > 0.2 * fact_number(summary, "limit.ns"))
         return "launches and the Python code between them";
+    if (same_text(limit, "waits") && fact_number(summary, "limit.unexplained_wait_ns") > 0)
+        return "waits that its own work on the GPU does not explain";
     if (same_text(limit, "start-up") &&
         fact_number(summary, "limit.ns") > 0.3 * fact_number(steady, "ns") &&
         fact_number(steady, "ns") > 0.1 * fact_number(summary, "wall_ns"))
@@ -219,6 +221,14 @@ static void add_warnings(Document *document, const json_t *summary, bool page)
     for (size_t i = 0; i < problems.count; i++)
         document_add(document, BLOCK_NOTE, TONE_WARNING, "%s", problems.items[i]);
     strings_free(&problems);
+    if (fact_number(summary, "limit.unexplained_wait_ns") > 0)
+        document_add(document, BLOCK_NOTE, TONE_WARNING,
+                     "It waited about %s longer than its kernels and copies took. Another process "
+                     "may be using the GPU: nvidia-smi lists them.%s",
+                     format_time(fact_number(summary, "limit.unexplained_wait_ns")).text,
+                     fact_is_true(summary, "gpu.sampled")
+                         ? " Or the samples missed long kernels: `--gpu-times all` takes every one."
+                         : "");
     add_settings(document, summary);
     add_notes_of(document, summary, "failures", page, add_failure);
     add_notes_of(document, summary, "stalls", page, add_stall);

@@ -8,6 +8,8 @@ from saved import result, save
 
 # With an option that the command takes, and one that it does not.
 COMMANDS = {
+    "trace": ("--gpu-times", "--bytes"),
+
     "run": ("--bytes", "--filter"),
     "loop": ("--kernels", "--bytes"),
     "list": ("--format", "--device"),
@@ -25,7 +27,7 @@ def test_the_first_help_lists_every_command_and_exit_status(cuprobe):
     text = cuprobe("--help").stdout
     commands = text[text.index("Commands") : text.index("Options")]
     assert re.findall(r"^  ([a-z]+) ", commands, re.M) == list(COMMANDS)
-    assert re.findall(r"^  (\d+) ", text, re.M) == ["0", "1", "2", "3", "4", "130"]
+    assert re.findall(r"^  (\d[\d, ]*\d|\d)  ", text, re.M) == [*"01234", "126, 127", "130"]
     assert cuprobe("-h").stdout == cuprobe("help").stdout == text
 
 

@@ -138,28 +138,50 @@ static void look_up(Binary *binary)
 
 // ---- Choosing one
 
-// The function that a stub of nvcc's is called from is the kernel's host side, whatever its name.
-static bool is_of_user(const Symbols *symbols, const char *function, const char *file,
-                       bool *after_stub)
+// A stub's name holds its kernel's, in the mangled form of a length and the letters.
+static bool is_named_in_stub(const char *function, const char *stub)
 {
-    bool was_after_stub = *after_stub;
-    *after_stub = is_launch_stub(function);
-    return !*after_stub && !(was_after_stub && file) && !is_vendor_function(function) &&
-           !is_vendor_file(file) && !is_kernel(symbols, function);
+    char *plain = demangled(function ? function : "");
+    const char *name = plain;
+    const char *end = plain;
+    for (; *end && *end != '<' && (*end != '(' || starts_with(end, "(anonymous")); end++)
+        name = *end == ':' || *end == ' ' ? end + 1 : name;
+    char *mangled = format_string("%d%.*s", (int)(end - name), (int)(end - name), name);
+    bool is_named = end > name && strstr(stub, mangled);
+    free(mangled);
+    free(plain);
+    return is_named;
 }
 
-static bool take_frame(const Symbols *symbols, Frame frame, bool *after_stub, Site *site)
+// A stub is called by its kernel's host side, which may have left no frame by a tail call.
+// `stub` is the last stub whose caller has not been seen yet.
+static bool is_of_user(const Symbols *symbols, const char *function, const char *file,
+                       bool is_misnamed, const char **stub)
+{
+    if (is_launch_stub(function))
+        *stub = function;
+    if (is_launch_stub(function) || is_vendor_file(file))
+        return false;
+    bool is_host_side = *stub && (is_misnamed || is_named_in_stub(function, *stub));
+    *stub = NULL;
+    return !is_host_side && !is_vendor_function(function) && !is_kernel(symbols, function);
+}
+
+static bool take_frame(const Symbols *symbols, Frame frame, const char **stub, Site *site)
 {
     const Address *address = frame.address;
     for (size_t i = 0; i < address->lines.count; i++) {
         const Site *line = &address->lines.items[i];
-        if (is_of_user(symbols, line->function, line->file, after_stub)) {
+        // addr2line names an innermost function that has no linkage name after the outermost.
+        bool is_misnamed =
+            i == 0 && address->lines.count > 1 && same_text(line->function, address->symbol);
+        if (is_of_user(symbols, line->function, line->file, is_misnamed, stub)) {
             *site = (Site){copy_string(line->file), demangled(line->function), .line = line->line};
             return true;
         }
     }
     if (address->lines.count > 0 || !address->symbol ||
-        !is_of_user(symbols, address->symbol, NULL, after_stub))
+        !is_of_user(symbols, address->symbol, NULL, false, stub))
         return false;
     char *name = demangled(address->symbol);
     *site =
@@ -201,10 +223,10 @@ static void name_site(Symbols *symbols, const char *stack, Site *site)
     Frames frames = {0};
     find_frames(symbols, stack, &frames);
     const Binary *stripped = NULL;
-    bool after_stub = false;
+    const char *stub = NULL;
     for (size_t i = site->has_static_runtime ? first_frame_outside_runtime(&frames) : 0;
          i < frames.count && !site->file; i++)
-        if (!take_frame(symbols, frames.items[i], &after_stub, site) &&
+        if (!take_frame(symbols, frames.items[i], &stub, site) &&
             !frames.items[i].address->symbol && !stripped)
             stripped = frames.items[i].binary;
     if (!site->file && stripped)
