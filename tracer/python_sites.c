@@ -47,11 +47,11 @@ static Map codes;
 static Map sites;
 enum { CODE_OF_USER = 1, CODE_OF_LIBRARY };
 
-// Builds without the GIL, and those that trace references, lay objects out differently.
+// Builds without the GIL lay objects out differently, as do those that trace references up to 3.12.
 static bool is_usual_build(void)
 {
     return !find_symbol(RTLD_DEFAULT, "_Py_DecRefShared") &&
-           !find_symbol(RTLD_DEFAULT, "_Py_ForgetReference");
+           !find_symbol(RTLD_DEFAULT, "PyModule_Create2TraceRefs");
 }
 
 void python_sites_start(Thread *thread)
