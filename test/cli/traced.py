@@ -1,0 +1,88 @@
+"""Traces the programs of test/programs, in real time, on the simulated libraries."""
+
+import contextlib
+import json
+import os
+import signal
+
+import pytest
+from harness import BUILD, EMULATOR, ROOT, WINDOWS
+
+PROGRAMS = BUILD / "test/programs"
+DRIVER = PROGRAMS / "driver"
+SOLVER = PROGRAMS / "solver-shared"
+US, MS = 1_000, 1_000_000
+# What every scenario of `driver` calls first.
+START = {
+    "cuInit": 1,
+    "cuDevicePrimaryCtxRetain": 1,
+    "cuModuleLoadData": 1,
+    "cuModuleGetFunction": 1,
+    "cuStreamCreate": 1,
+}
+
+needs_tracer = pytest.mark.skipif(WINDOWS or bool(EMULATOR), reason="traces native Linux programs")
+
+
+def counts(summary):
+    return {call["name"]: call["count"] for call in summary["calls"]}
+
+
+def calls_of_steps(steps):
+    return {"cuLaunchKernel": 4 * steps, "cuStreamSynchronize": steps}
+
+
+def row(rows, **fields):
+    """The only row that has these values."""
+    found = [row for row in rows if fields.items() <= row.items()]
+    assert len(found) == 1, (fields, rows)
+    return found[0]
+
+
+def line_of(file, site):
+    lines = (ROOT / "test/programs" / file).read_text().splitlines()
+    return next(i for i, line in enumerate(lines, 1) if line.endswith(f"// site: {site}"))
+
+
+def unwrapped(text):
+    return " ".join(text.split())
+
+
+class Trace:
+    """`cuprobe trace -o trace.json -- PROGRAM`. A recording is the floor, which saves seconds."""
+
+    def __init__(self, cuprobe):
+        self.cuprobe = cuprobe
+        self.folder = cuprobe.folder
+        self.file = self.folder / "trace.json"
+        self.cache = self.folder / "cache"
+
+    def arguments(self, program, options, floor):
+        floor = ["--floor", floor] if floor else []
+        return ["trace", *floor, "-o", self.file.name, *options, "--", *program]
+
+    def settings(self, env):
+        return {"real_time": True, "env": {"XDG_CACHE_HOME": self.cache} | (env or {})}
+
+    def saved(self):
+        return json.loads(self.file.read_text())
+
+    def __call__(self, *program, options=(), floor="h100", env=None, **rest):
+        """The ended process, with its `summary`, and its `report` on one line."""
+        self.file.unlink(missing_ok=True)
+        run = self.cuprobe(*self.arguments(program, options, floor), **self.settings(env), **rest)
+        run.summary = self.saved() if self.file.exists() else None
+        run.report = unwrapped(run.stderr)
+        return run
+
+    @contextlib.contextmanager
+    def running(self, *program, options=(), floor="h100", env=None, **rest):
+        """In a process group of its own, as a shell's job. None of the group outlives the block."""
+        arguments = self.arguments(program, options, floor)
+        settings = self.settings(env) | {"start_new_session": True}
+        with self.cuprobe.start(*arguments, **settings, **rest) as process:
+            try:
+                yield process
+            finally:
+                with contextlib.suppress(ProcessLookupError):
+                    os.killpg(process.pid, signal.SIGKILL)
