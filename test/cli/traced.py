@@ -6,7 +6,7 @@ import os
 import signal
 
 import pytest
-from harness import BUILD, EMULATOR, ROOT, WINDOWS
+from harness import BUILD, EMULATOR, ROOT, SANITIZED, WINDOWS
 
 PROGRAMS = BUILD / "test/programs"
 DRIVER = PROGRAMS / "driver"
@@ -62,7 +62,11 @@ class Trace:
         return ["trace", *floor, "-o", self.file.name, *options, "--", *program]
 
     def settings(self, env):
-        return {"real_time": True, "env": {"XDG_CACHE_HOME": self.cache} | (env or {})}
+        own = {"XDG_CACHE_HOME": self.cache}
+        # LeakSanitizer guesses the size of a loaded library's thread-local block, and can crash.
+        if SANITIZED:
+            own["ASAN_OPTIONS"] = "intercept_tls_get_addr=0"
+        return {"real_time": True, "env": own | (env or {})}
 
     def saved(self):
         return json.loads(self.file.read_text())
