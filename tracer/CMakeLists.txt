@@ -12,3 +12,7 @@ target_link_options(cuprobe_tracer PRIVATE -fno-sanitize=all -s
 target_link_libraries(cuprobe_tracer PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
 set_target_properties(cuprobe_tracer PROPERTIES PREFIX "" OUTPUT_NAME tracer
                       LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}$<0:>)
+# So that the way of a launch through the tracer is one straight function.
+include(CheckIPOSupported)
+check_ipo_supported(RESULT has_lto LANGUAGES C)
+set_target_properties(cuprobe_tracer PROPERTIES INTERPROCEDURAL_OPTIMIZATION ${has_lto})

@@ -17,7 +17,7 @@ static atomic_bool gpu_has_work;
 static uint64_t stream_of(const Call *call)
 {
     unsigned at = traced_functions[call->function].stream_at;
-    if (at == IN_CONFIG)
+    if (RARELY(at == IN_CONFIG))
         return call->arguments[0] ? ((const Word *)call->arguments[0])[STREAM_IN_CONFIG] : 0;
     return at ? call->arguments[at - 1] : 0;
 }
@@ -32,22 +32,24 @@ static uint64_t allocated(const Call *call)
 
 static void describe_arguments(Thread *thread, const Call *call, Record *record)
 {
+    CallKind kind = record->kind;
     const TracedFunction *function = &traced_functions[call->function];
     const Word *arguments = call->arguments;
-    if (function->bytes_at)
+    if (kind != CALL_LAUNCH && function->bytes_at)
+
         record->bytes = arguments[function->bytes_at - 1];
-    if (record->status != 0)
+    if (RARELY(record->status != 0))
         return;
-    if (function->kind == CALL_ALLOCATE && function->bytes_at)
+    if (kind == CALL_ALLOCATE && function->bytes_at)
         record->object =
             call->function == TRACED_cuMemHostRegister_v2 ? arguments[0] : allocated(call);
-    else if (function->kind == CALL_FREE)
+    else if (kind == CALL_FREE)
         record->object = arguments[0];
-    else if (function->kind == CALL_LAUNCH || function->kind == CALL_GRAPH_LAUNCH)
+    else if (kind == CALL_LAUNCH || kind == CALL_GRAPH_LAUNCH)
         describe_launch(thread, record, arguments[function->stream_at == IN_CONFIG]);
-    else if (is_copy(function->kind) && function->kind != CALL_COPY_OTHER)
+    else if (is_copy(kind) && kind != CALL_COPY_OTHER)
         describe_copy(record, arguments[0], arguments[1]);
-    else if (function->kind == CALL_LOOKUP)
+    else if (kind == CALL_LOOKUP)
         name_kernel(thread, *(const Word *)arguments[0], (const char *)arguments[2]);
 }
 
@@ -65,7 +67,7 @@ static void follow_queue(Thread *thread, Record *record)
 {
     bool had_work = RELAXED(&gpu_has_work);
     bool queues = gives_work(record->kind);
-    if (queues && is_captured(thread, record->stream)) {
+    if (queues && RARELY(is_captured(thread, record->stream))) {
         record->flags |= FLAG_IN_GRAPH;
         return;
     }
@@ -74,14 +76,14 @@ static void follow_queue(Thread *thread, Record *record)
         record->flags |= FLAG_GPU_HAD_WORK;
     if (thread->unwaited >= DEEP_QUEUE)
         record->flags |= FLAG_DEEP_QUEUE;
-    if (record->status != 0)
+    if (RARELY(record->status != 0))
         return;
     if (queues || record->kind == CALL_ORDER)
         note_stream(thread, record->stream);
     bool empties = empties_queue(record);
     thread->unwaited = empties ? 0 : thread->unwaited + queues;
     bool has_work = !empties && (had_work || queues);
-    if (has_work != had_work)
+    if (RARELY(has_work != had_work))
         atomic_store_explicit(&gpu_has_work, has_work, memory_order_relaxed);
 }
 
@@ -103,13 +105,13 @@ static void look_for_runtime_calls(Thread *thread, const Record *record)
     static atomic_bool was_called[TRACED_COUNT];
     bool is_due = !RELAXED(&was_called[record->function]) ||
                   (thread->calls >= 64 && (thread->calls & (thread->calls - 1)) == 0);
-    if (!is_due || !(record->flags & FLAG_SHARED_RUNTIME))
+    if (!RARELY(is_due && record->flags & FLAG_SHARED_RUNTIME))
         return;
     was_called[record->function] = true;
     hook_shared_runtime(thread);
 }
 
-static void start_process(Thread *thread)
+RARE static void start_process(Thread *thread)
 {
     uint64_t start = ticks();
     driver_start(thread);
@@ -126,7 +128,7 @@ static void finish_call(Thread *thread, const Call *call, Record *record)
     describe_arguments(thread, call, record);
     follow_queue(thread, record);
     record->device = thread->device;
-    if (is_wanted(record->start, record->end)) {
+    if (USUALLY(is_wanted(record->start, record->end))) {
         record->site = site_of(thread, call, record);
         write_call(thread, record);
     }
@@ -144,13 +146,12 @@ static void count_overhead(Thread *thread, uint64_t own_ticks)
     thread->ring->overhead_ticks += SELF_TIMING_PERIOD * (own_ticks < most ? own_ticks : most);
 }
 
-Word record_call(Thread *thread, const Call *call)
+Word record_call(Thread *thread, const Call *call, CallKind kind)
 {
-    if (thread->last_end >= RELAXED(&control->until) && !sampler_is_attached())
+    if (RARELY(thread->last_end >= RELAXED(&control->until)) && !sampler_is_attached())
         return make_call(call);
     bool times_itself = ++thread->calls % SELF_TIMING_PERIOD == 0;
-    uint64_t entered = times_itself || thread->times_runtime ? ticks() : 0;
-    CallKind kind = traced_functions[call->function].kind;
+    uint64_t entered = RARELY(times_itself || thread->times_runtime) ? ticks() : 0;
     Record record = {
         .function = call->function, .kind = (uint8_t)kind, .count = 1, .stream = stream_of(call)};
     depth++;
@@ -170,7 +171,7 @@ Word record_call(Thread *thread, const Call *call)
     sampler_leave(thread, &record);
     errno = saved;
     depth--;
-    if (entered) {
+    if (RARELY(entered)) {
         uint64_t all = ticks() - entered;
         thread->driver_ticks += all;
         if (times_itself && is_wanted(record.start, record.end))

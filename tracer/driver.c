@@ -105,18 +105,10 @@ static void add_stream(void *context, uint64_t stream)
     has_unknown_streams = true;
 }
 
-void note_stream(Thread *thread, uint64_t stream)
+RARE static void change_stream(Thread *thread, void *context, uint64_t stream)
 {
-    void *context = NULL;
     int device = 0;
-    if (!ASK(cuCtxGetCurrent, &context) || !context) {
-        has_unknown_streams = true;
-        return;
-    }
-    unsigned version = RELAXED(&streams_version);
-    if (context == thread->context && stream == thread->stream &&
-        version == thread->streams_version)
-        return;
+    unsigned version = streams_version;
     if (context != thread->context && ASK(cuCtxGetDevice, &device))
         thread->device = (uint8_t)device;
     // Another thread cannot name a per-thread stream, but the legacy stream waits for all of them.
@@ -124,6 +116,19 @@ void note_stream(Thread *thread, uint64_t stream)
     thread->context = context;
     thread->stream = stream;
     thread->streams_version = version;
+}
+
+void note_stream(Thread *thread, uint64_t stream)
+{
+    bool is_same = stream == thread->stream && RELAXED(&streams_version) == thread->streams_version;
+    // Only the default streams are in every context.
+    if (is_same && stream > PER_THREAD_STREAM)
+        return;
+    void *context = NULL;
+    if (RARELY(!ASK(cuCtxGetCurrent, &context) || !context))
+        has_unknown_streams = true;
+    else if (!is_same || context != thread->context)
+        change_stream(thread, context, stream);
 }
 
 static void free_entry(size_t at)
@@ -204,15 +209,21 @@ void name_kernel(Thread *thread, uint64_t handle, const char *name)
         *known = hash;
 }
 
+RARE static uint64_t ask_for_name(Thread *thread, uint64_t handle)
+{
+    const char *name = NULL;
+    return (ASK(cuFuncGetName, &name, handle) || ASK(cuKernelGetName, &name, handle)) && name
+               ? write_once(thread, RECORD_NAME, name)
+               : 0;
+}
+
 void describe_launch(Thread *thread, Record *record, uint64_t handle)
 {
-    _Atomic uint64_t *known = handle ? map_place(&kernels, handle) : NULL;
-    uint64_t value = known ? RELAXED(known) : 1;
-    if (!(value & 1)) {
-        const char *name = NULL;
-        if (!value && record->kind == CALL_LAUNCH &&
-            (ASK(cuFuncGetName, &name, handle) || ASK(cuKernelGetName, &name, handle)) && name)
-            value = write_once(thread, RECORD_NAME, name);
+    _Atomic uint64_t *known = USUALLY(handle) ? map_place(&kernels, handle) : NULL;
+    uint64_t value = USUALLY(known) ? RELAXED(known) : 1;
+    if (RARELY(!(value & 1))) {
+        if (!value && record->kind == CALL_LAUNCH)
+            value = ask_for_name(thread, handle);
         *known = value | 1;
         record->flags |= FLAG_FIRST_USE;
     }

@@ -116,7 +116,7 @@ static void *find_in_driver(const char *name)
     return global ? global : find_in_loaded("libcuda.so.1", name);
 }
 
-static void *resolve_export(unsigned stub, const void *caller)
+RARE static void *resolve_export(unsigned stub, const void *caller)
 {
     const TracedFunction *function = &traced_functions[stub / 2];
     char name[96];
@@ -187,6 +187,8 @@ static Word get_address(const Call *call)
             : -1;
     if (function >= 0 && is_known_version(call, *address))
         *address = hook(*address, function, true);
+    else if (function >= 0)
+        write_remark(this_thread(), REMARK_UNKNOWN_VERSION);
     return status;
 }
 
@@ -199,7 +201,7 @@ static bool is_table_of_tools(const Call *call)
     return call->arguments[1] && memcmp((const void *)call->arguments[1], id, sizeof id - 1) == 0;
 }
 
-static Word dispatch_unrecorded(const Call *call, CallKind kind)
+RARE static Word dispatch_unrecorded(const Call *call, CallKind kind)
 {
     if (kind == CALL_GET_ADDRESS)
         return get_address(call);
@@ -211,20 +213,28 @@ static Word dispatch_unrecorded(const Call *call, CallKind kind)
     return make_call(call);
 }
 
-Word dispatch(unsigned stub, const Word *arguments, const void *caller)
+__attribute__((noinline)) static Word dispatch_other(Call call, CallKind kind)
 {
-    const Hook *entry = &hooks[stub];
-    uint16_t function = stub < EXPORT_STUBS ? (uint16_t)(stub / 2) : entry->function;
-    CallKind kind = traced_functions[function].kind;
-    Call call = {entry, function, arguments, caller, RELAXED(&hooks[stub].real)};
-    if (!call.real)
-        call.real = resolve_export(stub, caller);
-    if (!call.real)
-        return STATUS_NOT_INITIALIZED;
     if (kind > CALL_TRACER && kind != CALL_RUNTIME)
         return dispatch_unrecorded(&call, kind);
     Thread *thread = depth ? NULL : this_thread();
     if (!thread)
         return make_call(&call);
-    return kind == CALL_RUNTIME ? time_runtime_call(thread, &call) : record_call(thread, &call);
+    return kind == CALL_RUNTIME ? time_runtime_call(thread, &call)
+                                : record_call(thread, &call, kind);
+}
+
+__attribute__((flatten, hot)) Word dispatch(unsigned stub, const Word *arguments,
+                                            const void *caller)
+{
+    const Hook *entry = &hooks[stub];
+    uint16_t function = stub < EXPORT_STUBS ? (uint16_t)(stub / 2) : entry->function;
+    CallKind kind = traced_functions[function].kind;
+    Call call = {entry, function, arguments, caller, RELAXED(&hooks[stub].real)};
+    if (RARELY(!call.real) && !(call.real = resolve_export(stub, caller)))
+        return STATUS_NOT_INITIALIZED;
+    // With the kind a constant, all that is for other kinds falls away.
+    if (RARELY(kind != CALL_LAUNCH || depth || !own_thread))
+        return dispatch_other(call, kind);
+    return record_call(own_thread, &call, CALL_LAUNCH);
 }

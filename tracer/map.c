@@ -6,7 +6,7 @@
 
 enum { MOST_PROBES = 32 };
 
-_Atomic uint64_t *map_place(Map *map, uint64_t key)
+RARE static _Atomic uint64_t *search(Map *map, uint64_t key)
 {
     uint64_t first = mix(0, key);
     for (uint64_t i = first; i < first + MOST_PROBES; i++) {
@@ -18,6 +18,12 @@ _Atomic uint64_t *map_place(Map *map, uint64_t key)
             return &map->entries[at].value;
     }
     return NULL;
+}
+
+_Atomic uint64_t *map_place(Map *map, uint64_t key)
+{
+    size_t at = mix(0, key) % COUNT_OF(map->entries);
+    return RELAXED(&map->entries[at].key) == key ? &map->entries[at].value : search(map, key);
 }
 
 void wipe(void *memory, size_t bytes)

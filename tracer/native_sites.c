@@ -58,10 +58,11 @@ void native_sites_start(void)
 // From the inside out, so that an outer frame is read only if the inner ones show it to be there.
 static bool is_present(const Stack *stack, uint64_t key, const Word *bottom)
 {
-    if (!stack || stack->key != key || stack->bottom != bottom)
+    if (RARELY(!stack || stack->key != key || stack->bottom != bottom))
         return false;
+#pragma GCC unroll 8
     for (size_t i = 0; i < stack->count; i++)
-        if (*stack->frames[i].place != stack->frames[i].word)
+        if (RARELY(*stack->frames[i].place != stack->frames[i].word))
             return false;
     return true;
 }
@@ -149,20 +150,26 @@ static Stack *learn_within_budget(Thread *thread, uint64_t key, const Word *bott
     return stack;
 }
 
+RARE static Stack *find_stack(Thread *thread, uint64_t key, const Word *bottom)
+{
+    Stack *stack = buckets[key % BUCKETS];
+    for (int tried = 1; stack && !is_present(stack, key, bottom); tried++)
+        stack = tried < MOST_CANDIDATES ? stack->next_in_bucket : NULL;
+    stack = stack ? stack : learn_within_budget(thread, key, bottom);
+    if (thread->last_stack && stack)
+        atomic_store_explicit(&thread->last_stack->successor, stack, memory_order_release);
+    return stack;
+}
+
 uint64_t native_site(Thread *thread, const Call *call, uint64_t object)
 {
     const Word *bottom = call->arguments;
     uint64_t key = mix(mix(call->function, object), (uintptr_t)bottom);
     Stack *last = thread->last_stack;
-    Stack *stack = last ? atomic_load_explicit(&last->successor, memory_order_acquire) : NULL;
-    if (!is_present(stack, key, bottom)) {
-        stack = buckets[key % BUCKETS];
-        for (int tried = 1; stack && !is_present(stack, key, bottom); tried++)
-            stack = tried < MOST_CANDIDATES ? stack->next_in_bucket : NULL;
-        stack = stack ? stack : learn_within_budget(thread, key, bottom);
-        if (last && stack)
-            atomic_store_explicit(&last->successor, stack, memory_order_release);
-    }
+    Stack *stack =
+        USUALLY(last) ? atomic_load_explicit(&last->successor, memory_order_acquire) : NULL;
+    if (!is_present(stack, key, bottom))
+        stack = find_stack(thread, key, bottom);
     thread->last_stack = stack;
-    return stack ? stack->site : 0;
+    return USUALLY(stack) ? stack->site : 0;
 }

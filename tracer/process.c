@@ -183,3 +183,8 @@ bool cuprobe_is_gone(void)
 {
     return kill(control->cuprobe_pid, 0) != 0 && errno == ESRCH;
 }
+
+uint64_t read_slow_ticks(void)
+{
+    return read_ticks(false);
+}

@@ -113,15 +113,19 @@ static uint64_t key_of(const Layout *at, const char *code)
            1;
 }
 
+RARE static uint64_t owner_of(const Layout *at, const char *code)
+{
+    char path[1024];
+    read_text(pointer_at(code, at->file), path, sizeof path);
+    return is_library_file(path) ? CODE_OF_LIBRARY : CODE_OF_USER;
+}
+
 static bool is_of_user(const Layout *at, const char *code)
 {
     _Atomic uint64_t *known = map_place(&codes, key_of(at, code));
-    if (known && !RELAXED(known)) {
-        char path[1024];
-        read_text(pointer_at(code, at->file), path, sizeof path);
-        *known = is_library_file(path) ? CODE_OF_LIBRARY : CODE_OF_USER;
-    }
-    return known && RELAXED(known) == CODE_OF_USER;
+    if (USUALLY(known) && !RELAXED(known))
+        *known = owner_of(at, code);
+    return USUALLY(known) && RELAXED(known) == CODE_OF_USER;
 }
 
 static int position_of(const Layout *at, const char *frame, const char *code)
@@ -133,23 +137,29 @@ static int position_of(const Layout *at, const char *frame, const char *code)
                : (int)(pointer_at(frame, at->position) - (code + at->instructions));
 }
 
+RARE static uint64_t write_site(Thread *thread, const Layout *at, const char *frame)
+{
+    const char *code = pointer_at(frame, at->code);
+    char name[256];
+    char path[1024];
+    char text[1300];
+    int line = at->instructions == NONE
+                   ? python.PyFrame_GetLineNumber(frame)
+                   : python.PyCode_Addr2Line(code, position_of(at, frame, code));
+    read_text(pointer_at(code, at->name), name, sizeof name);
+    read_text(pointer_at(code, at->file), path, sizeof path);
+    snprintf(text, sizeof text, "%d\n%s\n%s", line, name, path);
+    return write_once(thread, RECORD_PYTHON_SITE, text);
+}
+
 static uint64_t site_of_frame(Thread *thread, const Layout *at, const char *frame)
 {
     const char *code = pointer_at(frame, at->code);
     int position = position_of(at, frame, code);
     _Atomic uint64_t *site = map_place(&sites, mix(key_of(at, code), (uint32_t)position) | 1);
-    if (site && !RELAXED(site)) {
-        char name[256];
-        char path[1024];
-        char text[1300];
-        int line = at->instructions == NONE ? python.PyFrame_GetLineNumber(frame)
-                                            : python.PyCode_Addr2Line(code, position);
-        read_text(pointer_at(code, at->name), name, sizeof name);
-        read_text(pointer_at(code, at->file), path, sizeof path);
-        snprintf(text, sizeof text, "%d\n%s\n%s", line, name, path);
-        *site = write_once(thread, RECORD_PYTHON_SITE, text);
-    }
-    return site ? RELAXED(site) : 0;
+    if (USUALLY(site) && !RELAXED(site))
+        *site = write_site(thread, at, frame);
+    return USUALLY(site) ? RELAXED(site) : 0;
 }
 
 // The innermost frame in the user's own code; in an installed program, the innermost of all.

@@ -9,7 +9,7 @@ static bool has_room(Thread *thread, uint64_t records)
 {
     uint32_t capacity = thread->ring->capacity;
     // cuprobe's cache line is read only when the ring looks full.
-    if (thread->head + records - thread->known_tail > capacity)
+    if (RARELY(thread->head + records - thread->known_tail > capacity))
         thread->known_tail = atomic_load_explicit(&thread->ring->tail, memory_order_acquire);
     return thread->head + records - thread->known_tail <= capacity;
 }
@@ -26,7 +26,7 @@ static void publish(Thread *thread)
 
 bool write_record(Thread *thread, const Record *record)
 {
-    if (!has_room(thread, 1))
+    if (RARELY(!has_room(thread, 1)))
         return false;
     *next_record(thread) = *record;
     publish(thread);
@@ -53,7 +53,7 @@ bool write_text(Thread *thread, Record record, const char *text)
     return true;
 }
 
-static void write_overflow(Thread *thread)
+RARE static void write_overflow(Thread *thread)
 {
     if (!has_room(thread, 2 * TRACED_COUNT))
         return;
@@ -72,7 +72,7 @@ void write_call(Thread *thread, const Record *record)
 {
     if (thread->has_overflow)
         write_overflow(thread);
-    if (!thread->has_overflow && write_record(thread, record))
+    if (USUALLY(!thread->has_overflow && write_record(thread, record)))
         return;
     bool failed = status_is_failure(record->status);
     Overflow *overflow = &thread->ring->overflow[record->function][failed];
@@ -85,7 +85,7 @@ void write_call(Thread *thread, const Record *record)
 bool is_wanted(uint64_t start, uint64_t end)
 {
     return end >= control->from && start < RELAXED(&control->until) &&
-           (!*control->range || RELAXED(&open_ranges) > 0);
+           (USUALLY(!*control->range) || RELAXED(&open_ranges) > 0);
 }
 
 void write_own_time(Thread *thread, uint64_t start)

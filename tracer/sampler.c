@@ -58,7 +58,8 @@ bool sampler_is_attached(void)
 
 bool is_captured(const Thread *thread, uint64_t stream)
 {
-    return thread->captures > 0 || (RELAXED(&captures) > 0 && stream == RELAXED(&captured_stream));
+    return RARELY(RELAXED(&captures) > 0) &&
+           (thread->captures > 0 || stream == RELAXED(&captured_stream));
 }
 
 static bool others_are_outside(void)
@@ -216,12 +217,11 @@ static void advance(Thread *thread, uint64_t now, bool after_wait)
     }
 }
 
-static void advance_if_due(Thread *thread, bool after_wait)
+RARE static void hold_and_advance(Thread *thread, bool after_wait)
 {
-    State present = RELAXED(&state);
     uint64_t now = thread->last_end;
-    if (present == UNUSED || now < RELAXED(after_wait ? &next_look : &due) ||
-        (present == DETACHED && !is_wanted(now, now)) || atomic_exchange(&holding, true))
+    if (captures > 0 || (state == DETACHED && !is_wanted(now, now)) ||
+        atomic_exchange(&holding, true))
         return;
     int saved = errno;
     now = ticks();
@@ -231,7 +231,15 @@ static void advance_if_due(Thread *thread, bool after_wait)
     errno = saved;
 }
 
-static void end_for_now(Thread *thread, bool for_good)
+static void advance_if_due(Thread *thread, bool after_wait)
+{
+    uint64_t from =
+        RELAXED(&state) == UNUSED ? UINT64_MAX : RELAXED(after_wait ? &next_look : &due);
+    if (thread->last_end >= from)
+        hold_and_advance(thread, after_wait);
+}
+
+RARE static void end_for_now(Thread *thread, bool for_good)
 {
     hold_others();
     uint64_t start = ticks();
@@ -252,7 +260,7 @@ void sampler_enter(Thread *thread, CallKind kind)
     else if (kind == CALL_CONTEXT_END && sampler_is_attached())
         end_for_now(thread, false);
     // Either the holder sees this thread in its call, or this thread sees the holder.
-    for (thread->in_call = true; holding; thread->in_call = true) {
+    for (thread->in_call = true; RARELY(holding); thread->in_call = true) {
         thread->in_call = false;
         while (holding)
             sched_yield();
@@ -282,7 +290,7 @@ void sampler_leave(Thread *thread, const Record *record)
     if (record->kind >= CALL_GRAPH && record->kind <= CALL_CAPTURE_END)
         follow_captures(thread, record);
     atomic_store_explicit(&thread->in_call, false, memory_order_release);
-    if (record->flags & FLAG_UNDER_CUPTI && gives_work(record->kind)) {
+    if (RARELY(record->flags & FLAG_UNDER_CUPTI) && gives_work(record->kind)) {
         count(&work);
         count(&work_since_new);
         if (record->flags & FLAG_FIRST_USE) {

@@ -12,6 +12,13 @@
 #define RELAXED(place) atomic_load_explicit(place, memory_order_relaxed)
 #define THREAD_LOCAL _Thread_local __attribute__((tls_model("initial-exec")))
 
+// A launch runs through so much of the driver that the tracer's code is cold again after it: each
+// taken branch then costs about 10 ns. So `dispatch` is flattened, and these keep its path
+// straight.
+#define RARE __attribute__((cold, noinline))
+#define RARELY(condition) __builtin_expect(!!(condition), 0)
+#define USUALLY(condition) __builtin_expect(!!(condition), 1)
+
 // ---- process.c: this process's and its threads' part of the shared memory
 
 typedef struct {
@@ -43,10 +50,11 @@ extern THREAD_LOCAL int depth;
 extern THREAD_LOCAL Thread *own_thread;
 
 // NULL if the thread has no ring and can get none.
-Thread *join_trace(void);
+RARE Thread *join_trace(void);
 // Whether some thread has called CUDA without a ring, and so unseen.
 bool has_unseen_threads(void);
 bool cuprobe_is_gone(void);
+RARE uint64_t read_slow_ticks(void);
 
 static inline Thread *this_thread(void)
 {
@@ -55,7 +63,7 @@ static inline Thread *this_thread(void)
 
 static inline uint64_t ticks(void)
 {
-    return read_ticks(counts_cycles);
+    return RARELY(!counts_cycles) ? read_slow_ticks() : read_ticks(true);
 }
 
 static inline uint64_t ticks_of_ms(double ms)
@@ -67,17 +75,17 @@ static inline uint64_t ticks_of_ms(double ms)
 
 // Both are false if the ring is full. A text is cut to LONGEST_RECORD_TEXT, and then ends in "...".
 bool write_record(Thread *thread, const Record *record);
-bool write_text(Thread *thread, Record record, const char *text);
+RARE bool write_text(Thread *thread, Record record, const char *text);
 // Never loses the call: in a full ring it is added to the totals of its function.
 void write_call(Thread *thread, const Record *record);
 // Whether the user asked for what happens between these times.
 bool is_wanted(uint64_t start, uint64_t end);
 // Records the time since `start` as the tracer's own.
-void write_own_time(Thread *thread, uint64_t start);
+RARE void write_own_time(Thread *thread, uint64_t start);
 // Each is written once in a process.
-void write_remark(Thread *thread, Remark remark);
+RARE void write_remark(Thread *thread, Remark remark);
 // Gives the text's hash, and writes it unless it was written before. 0 if the ring is full.
-uint64_t write_once(Thread *thread, RecordType type, const char *text);
+RARE uint64_t write_once(Thread *thread, RecordType type, const char *text);
 void forget_remarks(void);
 
 // ---- map.c: a table of words that all threads share
@@ -151,7 +159,7 @@ void *hook(void *real, int function, bool from_get_address);
 
 // ---- call.c: a call of the driver
 
-Word record_call(Thread *thread, const Call *call);
+Word record_call(Thread *thread, const Call *call, CallKind kind);
 
 // ---- driver.c: what the tracer asks the driver
 
@@ -176,7 +184,7 @@ void note_table_user(const void *caller);
 // FLAG_SHARED_RUNTIME, FLAG_STATIC_RUNTIME or 0.
 uint8_t runtime_flag(const Call *call);
 // Hooks the calls into a shared runtime that the loader has bound so far.
-void hook_shared_runtime(Thread *thread);
+RARE void hook_shared_runtime(Thread *thread);
 Word time_runtime_call(Thread *thread, const Call *call);
 
 // ---- native_sites.c and python_sites.c: where a call came from. 0 if unknown.
@@ -207,7 +215,7 @@ void sampler_enter(Thread *thread, CallKind kind);
 void sampler_leave(Thread *thread, const Record *record);
 bool sampler_is_attached(void);
 bool is_captured(const Thread *thread, uint64_t stream);
-void yield_to_profiler(void);
+RARE void yield_to_profiler(void);
 
 // ---- ranges.c: NVTX
 

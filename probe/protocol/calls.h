@@ -82,7 +82,9 @@ typedef enum {
     REMARK_NEVER_IDLE,
     REMARK_STAYED_ATTACHED,
     REMARK_UNKNOWN_PYTHON,
+    REMARK_UNKNOWN_VERSION,
     REMARK_COUNT
+
 } Remark;
 
 #define FUNCTION_ID(name, suffix, since, per_thread, kind, stream, bytes) TRACED_##name##suffix,

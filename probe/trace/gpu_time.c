@@ -106,11 +106,13 @@ static bool is_known(const Work *work)
     return work->sum_ns > 0 && work->unsampled_calls <= MOST_UNSAMPLED_SHARE * work->calls;
 }
 
-// A process that was killed, or --for, can leave recorded work without its records.
+// A process that was killed, or --for, can leave recorded work without its records. With --range,
+// CUPTI also has records of work that is outside it.
 static bool is_whole(const Trace *trace, const Work *work)
 {
     return work->calls_outside_samples == 0 && trace->lost_gpu_records == 0 &&
-           work->sum_ns > 0.99 * work->ns;
+           work->sum_ns > 0.99 * work->ns &&
+           (trace->has_start_up || work->sum_ns < 1.01 * work->ns);
 }
 
 static double span_ns_of(const Work *work, int64_t from_ns)
@@ -153,7 +155,7 @@ const Gpu *main_gpu(const Trace *trace)
 
 // ---- Counts
 
-// How many launches of graphs there were for each that was sampled.
+// How many launches of graphs there were for each that was sampled; NaN if none was.
 static double graph_factor(const Trace *trace)
 {
     double launched = 0;
@@ -164,7 +166,7 @@ static double graph_factor(const Trace *trace)
             launched += (double)trace->groups.items[i].count;
     for (size_t i = 0; i < trace->gpus.count; i++)
         sampled += (double)trace->gpus.items[i].work[CALL_GRAPH_LAUNCH].count;
-    return sampled > 0 ? launched / sampled : 0;
+    return sampled > 0 ? launched / sampled : launched > 0 ? NAN : 0;
 }
 
 static json_t *count_work(const Trace *trace, CallKind first, CallKind last)
@@ -190,7 +192,7 @@ static json_t *kernels_to_json(const Trace *trace)
         if (reaches_gpu(&trace->groups.items[i]))
             launches[trace->groups.items[i].first.kernel] += trace->groups.items[i].count;
     json_t *by_time = json_array();
-    double factor = graph_factor(trace);
+    double factor = fmax(graph_factor(trace), 0);
     for (size_t i = 1; i < trace->kernels.count; i++) {
         const Kernel *kernel = &trace->kernels.items[i];
         double in_graphs = round((double)kernel->in_graphs.count * factor);

@@ -206,7 +206,8 @@ static void count_calls(const Trace *trace, uint32_t thread, Step *step)
     for (size_t i = 0; i < trace->events.count; i++) {
         const Event *call = &trace->events.items[i];
         if (call->thread != thread || call->on_gpu || call->start_ns < step->typical_start_ns ||
-            call->end_ns > step->typical_end_ns)
+            call->end_ns > step->typical_end_ns || call->flags & FLAG_IN_GRAPH ||
+            status_is_failure(call->status))
             continue;
         step->calls[part_of(call->kind)]++;
         step->allocations += call->kind == CALL_ALLOCATE;

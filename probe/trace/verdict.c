@@ -34,21 +34,47 @@ static const Limit limit_of_part[PART_COUNT] = {
 
 typedef struct {
     double ns[LIMIT_COUNT + 1];
-    double dispatch_ns, waits, unexplained_wait_ns;
+    double steady_ns, dispatch_ns, waits, unexplained_wait_ns;
 } Shares;
+
+static bool works_in_main_process(const Analysis *analysis, size_t position)
+{
+    const Thread *threads = analysis->trace->threads.items;
+    return threads[position].process == threads[analysis->main_thread].process &&
+           threads[position].work_calls;
+}
+
+// The main thread's, unless threads take turns so that it covers less than half of their work and
+// time.
+static double steady_ns_of_main_process(const Analysis *analysis)
+{
+    const Trace *trace = analysis->trace;
+    int64_t main_ns = analysis->accounts[analysis->main_thread].steady_ns;
+    int64_t from_ns = INT64_MAX;
+    int64_t until_ns = 0;
+    uint64_t calls = 0;
+    for (size_t i = 0; i < trace->threads.count && trace->has_start_up; i++) {
+        if (!works_in_main_process(analysis, i))
+            continue;
+        from_ns = MIN(from_ns, analysis->accounts[i].start_up.until_ns);
+        until_ns = MAX(until_ns, trace->threads.items[i].totals.until_ns);
+        calls += trace->threads.items[i].work_calls;
+    }
+    bool take_turns = calls > 2 * trace->threads.items[analysis->main_thread].work_calls &&
+                      until_ns - from_ns > 2 * main_ns;
+    return (double)(take_turns ? until_ns - from_ns : main_ns);
+}
 
 // One thread's own time is often a wait for another, as for PyTorch's backward pass. So the
 // threads' calls are added up, and only what they all leave of the time is the host's.
 static Shares shares_of_main_process(const Analysis *analysis)
 {
     const Trace *trace = analysis->trace;
-    Shares shares = {0};
+    Shares shares = {.steady_ns = steady_ns_of_main_process(analysis)};
     double in_calls_ns = 0;
     for (size_t i = 0; i < trace->threads.count; i++) {
         const Account *account = &analysis->accounts[i];
-        if (trace->threads.items[i].process !=
-                trace->threads.items[analysis->main_thread].process ||
-            !trace->threads.items[i].work_calls)
+        if (!works_in_main_process(analysis, i))
             continue;
         for (int part = 0; part < PART_COUNT; part++) {
             double for_gpu_ns = account->for_gpu_ns[part] + account->for_queue_ns[part];
@@ -61,7 +87,7 @@ static Shares shares_of_main_process(const Analysis *analysis)
         shares.dispatch_ns += (double)account->steady.dispatch_ns;
         shares.waits += (double)account->steady.calls[PART_WAITING];
     }
-    double own = fmax((double)analysis->accounts[analysis->main_thread].steady_ns - in_calls_ns, 0);
+    double own = fmax(shares.steady_ns - in_calls_ns, 0);
     // What a framework does between two launches is part of launching them.
     shares.dispatch_ns = fmin(shares.dispatch_ns, own);
     shares.ns[LAUNCHES] += shares.dispatch_ns;
@@ -72,14 +98,14 @@ static Shares shares_of_main_process(const Analysis *analysis)
 static Limit find_limit(const Analysis *analysis, Shares *shares)
 {
     const Account *account = &analysis->accounts[analysis->main_thread];
-    if ((double)account->steady_ns < LEAST_STEADY_SHARE * (double)account->wall_ns &&
+    if (shares->steady_ns < LEAST_STEADY_SHARE * (double)account->wall_ns &&
         account->step.count < FEW_STEPS)
         return START_UP;
     // Long waits for a GPU that has little of this program's work are for something else.
     if (analysis->busy_share < IDLE_GPU) {
-        double steady_ns = (double)account->steady_ns;
-        double rest_ns = shares->ns[GPU] - analysis->busy_share * steady_ns;
-        if (rest_ns > SHORT_WAIT_NS * shares->waits && rest_ns > IDLE_GPU * steady_ns)
+
+        double rest_ns = shares->ns[GPU] - analysis->busy_share * shares->steady_ns;
+        if (rest_ns > SHORT_WAIT_NS * shares->waits && rest_ns > IDLE_GPU * shares->steady_ns)
             shares->unexplained_wait_ns = rest_ns;
     }
     if (shares->unexplained_wait_ns > 0 ||
@@ -99,7 +125,8 @@ void add_verdict_of_trace(const Analysis *analysis, json_t *summary)
     Limit limit = find_limit(analysis, &shares);
     fact_set(summary, "limited_by", json_string(limit_names[limit]));
     fact_set(summary, "limit",
-             json_pack("{so so so so}", "ns", json_figure(shares.ns[limit]), "dispatch_ns",
+             json_pack("{so so so so so}", "steady_ns", json_figure(shares.steady_ns), "ns",
+                       json_figure(shares.ns[limit]), "dispatch_ns",
                        json_figure(shares.dispatch_ns), "gpu_busy_share",
                        json_figure(analysis->busy_share), "unexplained_wait_ns",
                        json_figure(shares.unexplained_wait_ns)));

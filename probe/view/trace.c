@@ -132,7 +132,7 @@ static void add_first_sentence(Document *document, const json_t *summary)
 {
     char *name = program_name(summary);
     double wall_ns = fact_number(summary, "wall_ns");
-    double steady_ns = fact_number(json_array_get(fact(summary, "threads"), 0), "steady.ns");
+    double steady_ns = fact_number(summary, "limit.steady_ns");
     double busy_share = fact_number(summary, "limit.gpu_busy_share");
     bool is_part = fact_is_true(summary, "run.is_running") || fact(summary, "run.from_ns") ||
                    fact(summary, "run.range");

@@ -79,8 +79,14 @@ static Lines lines_of(const json_t *thread)
     Line own = {"Your own code", (double)fact_count(steady, "own_ns"), {""}};
     add_detail(&own.detail, fact_number(steady, "dispatch_ns"), own.ns, "",
                " of it in Python and its framework, just before launches");
+    bool is_first_thread = fact_count(thread, "tid") == fact_count(thread, "pid");
     Lines lines = {0};
-    add_line(&lines, (Line){"Before CUDA", (double)fact_count(thread, "before_ns"), {""}});
+    add_line(
+        &lines,
+        (Line){"Before CUDA", (double)fact_count(thread, "before_ns"),
+               phrase("%s", is_first_thread
+                                ? ""
+                                : "until this thread's first call, with any start-up in another")});
     add_line(&lines, (Line){"Start-up", start_up_ns,
                             detail_of_phase(fact(thread, "start_up"), start_up_ns, SIZE_MAX)});
     add_line(&lines, line_of_part(steady, "launching", "Launching", "call"));

@@ -88,7 +88,8 @@ static void describe_runtime(Text *text, const json_t *summary)
                     "estimated without a floor that has the runtime.",
                     calls.text, which);
     if (text->length == 0)
-        text_add(text, " No launch or copy came through the runtime API, so it cost nothing.");
+        text_add(text,
+                 " The runtime adds nothing here: no launch or copy came through the runtime API.");
 }
 
 void add_runtime_share(Document *document, const json_t *summary, bool page)

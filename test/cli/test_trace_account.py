@@ -80,7 +80,7 @@ def test_a_planted_cost_is_recovered(trace, scenario, setting, call):
 def test_waiting_for_the_gpu_is_no_cost_of_the_call(trace):
     summary = trace(DRIVER, "--kernel-us", 2000, "steps", 12).summary
     wait = row(summary["costs"], name="cuStreamSynchronize")
-    assert wait["each_ns"] < 500 * US
+    assert wait["each_ns"] is None
     assert wait["for_gpu_ns"] > 0.8 * wait["total_ns"] > 20 * MS
 
 
@@ -148,7 +148,7 @@ def test_a_static_runtime_is_estimated_from_the_floor(trace, cuprobe):
 def test_a_program_on_the_driver_api_pays_no_runtime(trace):
     run = trace(DRIVER, "steps", 20)
     assert run.summary["runtime"]["shared_calls"] == run.summary["runtime"]["static_calls"] == 0
-    assert "No launch or copy came through the runtime API" in run.report
+    assert "no launch or copy came through the runtime API" in run.report
 
 
 # ---- The floor

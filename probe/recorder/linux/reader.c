@@ -377,9 +377,9 @@ bool reader_reap(Reader *reader)
 static void add_notes(const Reader *reader)
 {
     static const char *const texts[REMARK_COUNT] = {
-        [REMARK_NO_CUPTI] = "GPU times are missing: CUPTI was not found. Install it with `pip "
-                            "install nvidia-cuda-cupti` (nvidia-cuda-cupti-cu12 for CUDA 12), or "
-                            "name its folder with --libraries.",
+        [REMARK_NO_CUPTI] = "GPU times are missing: CUPTI was not found in a version for this "
+                            "driver. Install it with `pip install nvidia-cuda-cupti` (add -cu12 or "
+                            "-cu11 for those releases), or name its folder with --libraries.",
         [REMARK_CUPTI_FAILED] = "GPU times are missing: CUPTI did not start. It may be too old for "
                                 "this GPU, or another tool may be using it.",
         [REMARK_OWN_PROFILER] = "The program has a profiler of its own, so cuprobe took no GPU "
@@ -390,11 +390,15 @@ static void add_notes(const Reader *reader)
                                    "launches by about an eighth.",
         [REMARK_UNKNOWN_PYTHON] = "Python lines are missing: cuprobe reads the frames of CPython "
                                   "3.8 to 3.15, with the GIL.",
+        [REMARK_UNKNOWN_VERSION] =
+            "Calls may be missing, and their time counted as the program's own: it asked for a "
+            "version of a driver function that is newer than this cuprobe.",
     };
     Trace *trace = reader->trace;
     for (int remark = 0; remark < REMARK_COUNT; remark++)
         if (reader->remarks[remark] && !(remark == REMARK_NEVER_IDLE && trace->busy.sum_ns > 0))
-            strings_add(&trace->notes, texts[remark]);
+            strings_add(remark == REMARK_UNKNOWN_VERSION ? &trace->problems : &trace->notes,
+                        texts[remark]);
     if (reader->control->gpu_times == GPU_TIMES_OFF)
         strings_add(&trace->notes, "GPU times are missing, as --gpu-times is off.");
     else if (trace->notes.count == 0 && trace->busy.sum_ns == 0 &&

@@ -109,8 +109,9 @@ static void list_variables(const Recorder *recorder, const char *tracer, bool fo
 {
     // Last, so that the user's own preloaded libraries get each call first.
     add_to_list(variables, "LD_PRELOAD", tracer);
-    // gcc's AddressSanitizer would refuse to start after any preloaded library.
-    add_to_list(variables, "ASAN_OPTIONS", "verify_asan_link_order=0");
+    // gcc's AddressSanitizer would refuse to start after any preloaded library, and its leak check
+    // can crash on the thread-local storage of a CUPTI that is loaded in mid-run.
+    add_to_list(variables, "ASAN_OPTIONS", "verify_asan_link_order=0:intercept_tls_get_addr=0");
     strings_take(variables, format_string(TRACE_VARIABLE "=%llx /proc/%d/fd/%d",
                                           (unsigned long long)recorder->control->token, getpid(),
                                           recorder->memory_file));
