@@ -7,6 +7,9 @@ include_directories(../sim ../../probe)
 add_compile_definitions(_GNU_SOURCE)
 # Every frame that the source has is on the stack, with any compiler.
 add_compile_options(-g -O1 -fno-optimize-sibling-calls)
+# They stand for other people's programs, so their code is never sanitized. The sanitizers' runtime
+# is still linked in, because the simulated libraries need it.
+add_compile_options(-fno-sanitize=all)
 # An RPATH, unlike a RUNPATH, holds for every dlopen and comes before LD_LIBRARY_PATH. So these
 # programs never meet a real driver.
 add_link_options(LINKER:--disable-new-dtags)

@@ -90,3 +90,12 @@ void usage(const char *text)
     fprintf(stderr, "expected %s\n", text);
     exit(2);
 }
+
+// Read by AddressSanitizer's runtime, where that is linked in. It takes a loaded library's
+// thread-local block that starts 16 bytes into a page for one with a header from glibc 2.19, and
+// its leak check then crashes on the bounds that it finds there.
+const char *__asan_default_options(void);
+const char *__asan_default_options(void)
+{
+    return "intercept_tls_get_addr=0";
+}
