@@ -143,6 +143,13 @@ def test_the_driver_model_is_the_platform(cuprobe, sim, platform):
     assert environment_of(cuprobe, sim=sim)["platform"] == platform
 
 
+@pytest.mark.skipif(not WINDOWS, reason="Linux traces the program")
+def test_tracing_on_windows_points_to_wsl2(cuprobe):
+    ran = cuprobe("trace", "--", "solver.exe", status=3)
+    assert "needs Linux or WSL2" in ran.stderr
+    assert not ran.stdout
+
+
 def test_an_anonymous_result_names_no_machine_and_no_folder(cuprobe):
     (cuprobe.folder / "secret.cu").write_text('extern "C" __global__ void k() {}\n')
     arguments = ["module.load/file=*/loader=module", "--module", "secret.cu"]
