@@ -76,9 +76,9 @@ static void connect_to_cuprobe(void)
     const char *value = getenv(TRACE_VARIABLE);
     char *rest = NULL;
     token = value ? strtoull(value, &rest, 16) : 0;
-    if (!token || *rest != ' ' || strlen(rest) > sizeof path)
+    if (!token || *rest != ' ' || strlen(rest + 1) >= sizeof path)
         return;
-    memcpy(path, rest + 1, strlen(rest));
+    memcpy(path, rest + 1, strlen(rest + 1) + 1);
     Control *mapped = map_shared(0, CONTROL_BYTES);
     if (!mapped || pthread_key_create(&thread_end, leave_trace) != 0)
         return;

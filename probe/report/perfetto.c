@@ -23,7 +23,7 @@ static json_t *event_of(const json_t *trace, const json_t *item)
         "{ss so* ss sI sI so so s{so* so* sO*}}", "ph", "X", "name", name_at(trace, item, "name"),
         "cat", fact_text_or(item, "kind", "other"), "pid",
         (json_int_t)fact_count(json_array_get(fact(trace, "lanes"), lane), "pid"), "tid",
-        (json_int_t)(lane + 1), "ts", json_real((double)fact_count(item, "start_ns") / 1000), "dur",
+        (json_int_t)lane + 1, "ts", json_real((double)fact_count(item, "start_ns") / 1000), "dur",
         json_real((double)fact_count(item, "ns") / 1000), "args", "kernel",
         name_at(trace, item, "kernel"), "site", name_at(trace, item, "site"), "bytes",
         fact(item, "bytes"));
