@@ -34,7 +34,10 @@ MAY_INCLUDE = {
     "cli": ["view", "supervisor", "recorder", "search"],
 }
 # These look like ids, and are paths into JSON or the names of system files.
-NOT_IDS = r"module\.(path|options|name|hash|first_kernel)|loop\.(cpu_ns|iterations)|memory\.(max|limit_in_bytes)"
+NOT_IDS = (
+    r"module\.(path|options|name|hash|first_kernel)|loop\.(cpu_ns|iterations)"
+    r"|memory\.(max|limit_in_bytes)"
+)
 # Only a user's file and a host with several NUMA nodes have cases with these.
 CHOSEN_KEYS = {"file", "node"}
 
