@@ -80,7 +80,7 @@ def test_a_planted_cost_is_recovered(trace, scenario, setting, call):
 def test_waiting_for_the_gpu_is_no_cost_of_the_call(trace):
     summary = trace(DRIVER, "--kernel-us", 2000, "steps", 12).summary
     wait = row(summary["costs"], name="cuStreamSynchronize")
-    assert wait["each_ns"] < 500 * US
+    assert wait["each_ns"] is None
     assert wait["for_gpu_ns"] > 0.8 * wait["total_ns"] > 20 * MS
 
 
