@@ -175,8 +175,11 @@ void html_rows(Text *out, const Chart *chart)
     html_flags(out, &axis);
     text_add(out, "<div class=\"plot\">\n");
     html_grid(out, &axis);
+    // A timeline has all the points of one label in its first row.
     for (size_t i = 0; i < rows.count; i++)
-        write_row(out, &axis, &rows.items[i]);
+        if (chart->kind != CHART_TIMELINE || i == 0 ||
+            !same_text(rows.items[i].label, rows.items[i - 1].label))
+            write_row(out, &axis, &rows.items[i]);
     text_add(out, "</div>\n");
     html_axis_title(out, &axis);
     text_add(out, "</div>\n");

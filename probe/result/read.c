@@ -214,7 +214,7 @@ static bool explain_syntax(const Text *text, const json_error_t *syntax, Error *
     if (first == text_string(text) + text->length)
         return FAIL(error, "it is empty");
     if (*first != '{' && *first != '[')
-        return FAIL(error, "line %d: it is not JSON. Save a result with -o FILE.json",
+        return FAIL(error, "line %d: it is not JSON. Save a result or a trace with -o FILE.json",
                     syntax->line);
     bool cut = json_error_code(syntax) == json_error_premature_end_of_input ||
                (json_error_code(syntax) == json_error_invalid_syntax &&

@@ -5,6 +5,9 @@
 
 #include "trace/summary.h"
 
+// A GPU that works this much is the limit, whatever the host does meanwhile.
+#define BUSY_GPU 0.8
+
 // The sequence of calls that a thread repeats.
 typedef struct {
     uint64_t count; // 0 if there is none

@@ -243,13 +243,14 @@ static json_t *overhead_to_json(const Analysis *analysis)
     double wrappers_ns = (double)thread->wrappers_ns;
     double steady_ns = wrappers_ns * steady_calls / (double)MAX(thread->calls, 1) +
                        account->cupti_ns + (double)account->steady.ns[PART_TRACING];
+    // While the GPU is the limit, the host's time is not the run's.
+    bool adds_to_run =
+        (double)account->steady_ns > steady_ns && !(analysis->busy_share >= BUSY_GPU);
     return json_pack(
         "{so so}", "ns",
         json_figure(wrappers_ns + account->cupti_ns + (double)thread->totals.ns[PART_TRACING]),
         "share",
-        json_figure((double)account->steady_ns > steady_ns
-                        ? steady_ns / ((double)account->steady_ns - steady_ns)
-                        : NAN));
+        json_figure(adds_to_run ? steady_ns / ((double)account->steady_ns - steady_ns) : NAN));
 }
 
 void add_costs(const Analysis *analysis, json_t *summary)

@@ -3,8 +3,6 @@
 
 #include <math.h>
 
-// A GPU that works this much is the limit, whatever the host does meanwhile.
-#define BUSY_GPU 0.8
 #define IDLE_GPU 0.3
 // A wait this short that the GPU does not explain is the cost of waking up.
 #define SHORT_WAIT_NS (200.0 * MICROSECOND)

@@ -264,17 +264,12 @@ static void add_closing(Document *document, const json_t *summary)
                     fact_shown(summary, "run.status").text);
     else if (fact_is_true(summary, "run.is_running"))
         text_add(&text, " The program runs on, untraced.");
-    if (fact(summary, "overhead.ns"))
-        text_printf(&text, " Tracing added about %s",
-                    format_time(fact_number(summary, "overhead.ns")).text);
-    if (fact(summary, "overhead.ns"))
-        text_add(
-            &text,
-            fact(summary, "overhead.share")
-                ? phrase(" in all, and %s after start-up.",
-                         format_quantity(fact_number(summary, "overhead.share"), UNIT_SHARE).text)
-                      .text
-                : ".");
+    Phrase overhead = format_time(fact_number(summary, "overhead.ns"));
+    if (fact(summary, "overhead.share"))
+        text_printf(&text, " Tracing added about %s in all, and %s after start-up.", overhead.text,
+                    format_quantity(fact_number(summary, "overhead.share"), UNIT_SHARE).text);
+    else if (fact(summary, "overhead.ns"))
+        text_printf(&text, " Tracing took about %s of the host's time.", overhead.text);
     add_floor_origin(&text, fact(summary, "floor"));
     strings_from_json(&notes,
                       json_array_size(fact(summary, "calls")) ? fact(summary, "notes") : NULL);

@@ -260,3 +260,18 @@ def test_with_gpu_times_off_cupti_is_not_called(trace):
     assert "cupti" not in (trace.folder / "calls").read_text()
     assert (run.summary["gpu"]["kernels"], run.summary["gpu"]["busy_ns"]) == (80, None)
     assert "GPU times are missing, as --gpu-times is off." in run.report
+
+
+@native_only
+def test_a_call_that_is_made_twice_in_a_step_does_not_double_the_steps(trace):
+    loop = """\
+for _ in range(200):
+    fill()
+    fill()
+    for _ in range(20):
+        cuda.cuMemsetD8Async(memory, 2, ctypes.c_size_t(64), None)
+    cuda.cuCtxSynchronize()
+"""
+    (trace.folder / "twice.py").write_text(PYTHON_PROGRAM.split("for _ in")[0] + loop)
+    step = trace(sys.executable, "twice.py", SIMULATED / "libcuda.so.1").summary["threads"][0]["step"]
+    assert (step["count"], step["copies"]) == (200, 22)

@@ -50,3 +50,8 @@ def test_a_version_that_passed_through_makes_the_trace_incomplete(trace):
     summary = trace(PROGRAMS / "driver-proc", "steps", sim=sim, **settings).summary
     assert not summary["complete"]
     assert "Calls may be missing" in summary["problems"][0]
+
+
+def test_the_typical_step_has_one_row_for_a_thread(trace):
+    trace(DRIVER, "steps", 50, options=["-o", "page.html"])
+    assert (trace.folder / "page.html").read_text().count('<div class="label"><span>driver ') == 1

@@ -6,7 +6,7 @@ import os
 import signal
 
 import pytest
-from harness import BUILD, EMULATOR, ROOT, SANITIZED, WINDOWS
+from harness import BUILD, EMULATOR, ROOT, WINDOWS
 
 PROGRAMS = BUILD / "test/programs"
 DRIVER = PROGRAMS / "driver"
@@ -63,9 +63,6 @@ class Trace:
 
     def settings(self, env):
         own = {"XDG_CACHE_HOME": self.cache}
-        # LeakSanitizer guesses the size of a loaded library's thread-local block, and can crash.
-        if SANITIZED:
-            own["ASAN_OPTIONS"] = "intercept_tls_get_addr=0"
         return {"real_time": True, "env": own | (env or {})}
 
     def saved(self):
