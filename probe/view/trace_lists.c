@@ -257,7 +257,7 @@ void add_step_timeline(Document *document, const json_t *summary)
         Phrase caption = phrase(
             "%s%s",
             fact_is_true(thread, "step.typical.has_gpu_times")
-                ? "It is from a sample of GPU times, so CUPTI slows its calls a little."
+                ? "It is from a sample of GPU times, so CUPTI slows its calls."
                 : "No whole step lies in a sample of GPU times.",
             json_array_size(events) == MOST_STEP_EVENTS ? " Only its first events are drawn." : "");
         Chart *chart = document_add_chart(document, CHART_TIMELINE, "A typical step", caption.text);

@@ -273,5 +273,7 @@ for _ in range(200):
     cuda.cuCtxSynchronize()
 """
     (trace.folder / "twice.py").write_text(PYTHON_PROGRAM.split("for _ in")[0] + loop)
-    step = trace(sys.executable, "twice.py", SIMULATED / "libcuda.so.1").summary["threads"][0]["step"]
+    step = trace(sys.executable, "twice.py", SIMULATED / "libcuda.so.1").summary["threads"][0][
+        "step"
+    ]
     assert (step["count"], step["copies"]) == (200, 22)
