@@ -79,7 +79,10 @@ REFUSALS = {
     "cut in a text": (b'{\n"format": "cupro', "line 2, column 16: the file ends too early"),
     "cut in a word": (b'{\n"complete": tr', "line 2, column 14: the file ends too early"),
     "cut in UTF-16": (COPIES["PowerShell 5"][:301], "it was cut off"),
-    "the screen": (b"Some GPU - Linux\n", "line 1: it is not JSON. Save a result or a trace with -o"),
+    "the screen": (
+        b"Some GPU - Linux\n",
+        "line 1: it is not JSON. Save a result or a trace with -o",
+    ),
     "two in one": (
         (TEXT + TEXT).encode(),
         f"line {TEXT.count(chr(10)) + 1}, column 1: end of file",
