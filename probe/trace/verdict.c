@@ -81,9 +81,11 @@ static Shares shares_of_main_process(const Analysis *analysis)
             shares.ns[limit_of_part[part]] +=
                 (double)account->steady.ns[part] - for_gpu_ns - account->for_load_ns[part];
             in_calls_ns += (double)account->steady.ns[part];
+            // A copy, a free or a launch that blocks is a wait too.
+            if (part == PART_WAITING || account->for_gpu_ns[part] > 0)
+                shares.waits += (double)account->steady.calls[part];
         }
         shares.dispatch_ns += (double)account->steady.dispatch_ns;
-        shares.waits += (double)account->steady.calls[PART_WAITING];
     }
     double own = fmax(shares.steady_ns - in_calls_ns, 0);
     // What a framework does between two launches is part of launching them.

@@ -59,7 +59,7 @@ class Cuprobe:
         # Wine keeps its own state under HOME.
         if not WINDOWS:
             own |= {"HOME": self.home, "TMPDIR": self.temporary}
-        # The scout asks gdi32 for one fact, and wine starts a desktop only to have no answer.
+        # Discovery asks gdi32 for one fact, and wine starts a desktop only to have no answer.
         if WINDOWS and EMULATOR:
             own["WINEDLLOVERRIDES"] = f"{WINE_OVERRIDES};gdi32=d"
         return kept | {name: str(value) for name, value in (own | (env or {})).items()}

@@ -1,7 +1,9 @@
 """Programs whose traces are easily misread."""
 
 import pytest
-from traced import DRIVER, PROGRAMS, US, row
+from traced import DRIVER, PROGRAMS, US, needs_tracer, row
+
+pytestmark = needs_tracer
 
 
 def test_a_range_holds_only_its_own_gpu_work(trace):
@@ -55,3 +57,8 @@ def test_a_version_that_passed_through_makes_the_trace_incomplete(trace):
 def test_the_typical_step_has_one_row_for_a_thread(trace):
     trace(DRIVER, "steps", 50, options=["-o", "page.html"])
     assert (trace.folder / "page.html").read_text().count('<div class="label"><span>driver ') == 1
+
+
+def test_launches_that_block_on_an_idle_gpu_are_not_blamed_on_the_gpu(trace):
+    settings = {"sim": "launch=100us", "env": {"CUDA_LAUNCH_BLOCKING": 1}}
+    assert trace(DRIVER, "launches", 1000, **settings).summary["limited_by"] == "waits"
