@@ -23,7 +23,7 @@ def test_the_manual_page_is_current_and_clean(cuprobe):
 
 
 def test_the_readme_shows_the_recording(cuprobe):
-    shown = read("README.md").split("```\n")[1]
+    shown = read("README.md").split("## Your machine")[1].split("```\n")[1]
     assert "runtime adds" in shown
     assert cuprobe("show", "h100", "--filter", "overview").stdout.startswith(shown)
 

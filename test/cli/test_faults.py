@@ -90,7 +90,7 @@ def test_workers_that_never_start_end_the_run(cuprobe):
 
 
 @pytest.mark.parametrize(("fault", "cause"), CRASH_AND_HANG)
-def test_scout_lost_in_the_driver(cuprobe, fault, cause):
+def test_discovery_lost_in_the_driver(cuprobe, fault, cause):
     outcome = plant(cuprobe, [LAUNCH], f"{fault}=cuInit")
     assert "while finding the GPU" in outcome.said and cause in outcome.said
     assert not outcome.result
@@ -106,7 +106,7 @@ def test_scout_lost_in_the_driver(cuprobe, fault, cause):
         pytest.param("hang=nvmlInit_v2", "NVML", [], marks=native_only),
     ],
 )
-def test_scout_lost_in_another_library_costs_only_that(cuprobe, sim, library, lost):
+def test_discovery_lost_in_another_library_costs_only_that(cuprobe, sim, library, lost):
     cases = {"context.first_start", LAUNCH, COPY, RUNTIME_COPY}
     outcome = plant(cuprobe, cases, sim)
     assert f"no usable {library}: while it was tried, the worker" in outcome.said

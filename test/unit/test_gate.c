@@ -27,7 +27,7 @@ typedef struct {
 typedef struct {
     double runs, false_alarms, inconclusive;
     double figures, found[FACTOR_COUNT];
-} Tally;
+} Counts;
 
 static const Limits defaults = {0};
 
@@ -58,19 +58,19 @@ static void run_free(Run *run)
 }
 
 // No verdict depends on another figure's values, so slowing all at once tries each alone.
-static void tally_pair(Tally *tally, const Result *baseline, const Run *now, const Run *again)
+static void count_pair(Counts *counts, const Result *baseline, const Run *now, const Run *again)
 {
-    tally->runs++;
-    tally->figures += (double)baseline->measurements.count;
+    counts->runs++;
+    counts->figures += (double)baseline->measurements.count;
     for (int i = 0; i < FACTOR_COUNT; i++) {
         Gate gate;
         judge(&gate, baseline, &now->slowed[i], &defaults);
         if (again)
             judge_again(&gate, baseline, &again->slowed[i], &defaults);
         for (size_t k = 0; k < gate.judgements.count; k++)
-            tally->found[i] += gate.judgements.items[k].verdict == GATE_REGRESSION;
-        tally->false_alarms += i == AS_IS && gate_status(&gate) == EXIT_REGRESSION;
-        tally->inconclusive += i == AS_IS && gate_status(&gate) == EXIT_INCOMPLETE;
+            counts->found[i] += gate.judgements.items[k].verdict == GATE_REGRESSION;
+        counts->false_alarms += i == AS_IS && gate_status(&gate) == EXIT_REGRESSION;
+        counts->inconclusive += i == AS_IS && gate_status(&gate) == EXIT_INCOMPLETE;
         gate_free(&gate);
     }
 }
@@ -79,14 +79,14 @@ typedef struct {
     double false_alarms, inconclusive, tenth_found, fifth_found; // in percent
 } Rates;
 
-static Rates report_rates(const char *name, const Tally *tally)
+static Rates report_rates(const char *name, const Counts *counts)
 {
-    Rates rates = {100 * tally->false_alarms / tally->runs, 100 * tally->inconclusive / tally->runs,
-                   100 * tally->found[TENTH] / tally->figures,
-                   100 * tally->found[FIFTH] / tally->figures};
+    Rates rates = {
+        100 * counts->false_alarms / counts->runs, 100 * counts->inconclusive / counts->runs,
+        100 * counts->found[TENTH] / counts->figures, 100 * counts->found[FIFTH] / counts->figures};
     printf("%s, %.0f runs: false alarms %.1f%%, inconclusive %.1f%%, 10%% found %.1f%%, "
            "20%% found %.1f%%\n",
-           name, tally->runs, rates.false_alarms, rates.inconclusive, rates.tenth_found,
+           name, counts->runs, rates.false_alarms, rates.inconclusive, rates.tenth_found,
            rates.fifth_found);
     return rates;
 }
@@ -119,16 +119,16 @@ static void recorded_noise_passes_and_slow_downs_fail(void **state)
     static double values[RECORDED_VALUES];
     read_recorded_noise(values);
     Run windows[WINDOWS];
-    Tally tally = {0};
+    Counts counts = {0};
     for (size_t i = 0; i < WINDOWS; i++)
         windows[i] = run_of(values + i * RECORDED_FIGURES, RECORDED_FIGURES);
     for (int before = 0; before < WINDOWS; before++)
         for (int now = 0; now < WINDOWS; now++)
             if (abs(before - now) >= PROCESSES)
-                tally_pair(&tally, &windows[before].slowed[AS_IS], &windows[now], NULL);
+                count_pair(&counts, &windows[before].slowed[AS_IS], &windows[now], NULL);
     for (size_t i = 0; i < WINDOWS; i++)
         run_free(&windows[i]);
-    Rates rates = report_rates("H100, 14 figures", &tally);
+    Rates rates = report_rates("H100, 14 figures", &counts);
     assert_true(rates.false_alarms <= 2);
     assert_true(rates.tenth_found >= 80);
     assert_true(rates.fifth_found >= 95);
@@ -199,12 +199,12 @@ static Result made_up_baseline(const Host *host, uint64_t *seed)
 static Rates rates_on(Host host, bool measure_again)
 {
     uint64_t seed = 1;
-    Tally tally = {0};
+    Counts counts = {0};
     for (int i = 0; i < host.runs; i++) {
         Result baseline = made_up_baseline(&host, &seed);
         Run now = made_up_run(&host, &seed);
         Run again = made_up_run(&host, &seed);
-        tally_pair(&tally, &baseline, &now, measure_again ? &again : NULL);
+        count_pair(&counts, &baseline, &now, measure_again ? &again : NULL);
         result_free(&baseline);
         run_free(&now);
         run_free(&again);
@@ -212,7 +212,7 @@ static Rates rates_on(Host host, bool measure_again)
     return report_rates(phrase("%s, %zu figures%s", host.name, host.figures,
                                measure_again ? ", measured again" : "")
                             .text,
-                        &tally);
+                        &counts);
 }
 
 static void a_quiet_host_may_drift(void **state)
