@@ -37,6 +37,8 @@ void complain(const char *message);
 
 // ---- trace.c
 
+// Adds the places where CUPTI is, the most wanted first.
+void find_cupti(const Options *options, Strings *paths);
 // Takes over a saved trace, and reports it.
 ExitStatus show_trace(const Options *options, json_t *summary, Error *error);
 

@@ -1,19 +1,14 @@
 #include "cli/commands.h"
 
-#include "search/search.h"
 #include "view/views.h"
 
 // Only a traced program loads it, so this says where it is, and not whether it works.
 static void add_cupti(const Options *options, json_t *discovered)
 {
-    Search search;
     Strings paths = {0};
-    search_start(&search, &options->run.libraries, options->run.libraries_only);
-    search_cupti(&search, &paths);
-    if (!os_is_windows())
-        fact_set(discovered, "environment.cupti", json_text(paths.count ? paths.items[0] : NULL));
+    find_cupti(options, &paths);
+    fact_set(discovered, "environment.cupti", json_text(paths.count ? paths.items[0] : NULL));
     strings_free(&paths);
-    search_free(&search);
 }
 
 ExitStatus command_info(Options *options, Error *error)
@@ -28,7 +23,8 @@ ExitStatus command_info(Options *options, Error *error)
         error_set(error, "%s", fact_text(discovered, "problems.device"));
     } else {
         Report report = {0};
-        add_cupti(options, discovered);
+        if (!os_is_windows())
+            add_cupti(options, discovered);
         view_info(&report, discovered);
         status = fact(discovered, "problems.driver")              ? EXIT_UNAVAILABLE
                  : json_object_size(fact(discovered, "problems")) ? EXIT_INCOMPLETE

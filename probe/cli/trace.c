@@ -158,11 +158,11 @@ static json_t *run_to_json(const RecordSettings *settings, const Recording *reco
                      "range", json_text(settings->range));
 }
 
-static void find_cupti(Options *options)
+void find_cupti(const Options *options, Strings *paths)
 {
     Search search;
     search_start(&search, &options->run.libraries, options->run.libraries_only);
-    search_cupti(&search, &options->record.cupti_paths);
+    search_cupti(&search, paths);
     search_free(&search);
 }
 
@@ -188,7 +188,7 @@ static ExitStatus trace_program(Options *options, Error *error)
     if (options->floor_path && !result_load(&floor, options->floor_path, error))
         return error_set(error, "--floor: %s", error->message), EXIT_USAGE;
     if (options->record.gpu_times != GPU_TIMES_OFF)
-        find_cupti(options);
+        find_cupti(options, &options->record.cupti_paths);
     trace_init(&trace, "recorded");
     bool has_run = record_program(&options->record, &trace, &recording, error);
     ExitStatus status =

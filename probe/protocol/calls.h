@@ -53,6 +53,11 @@ static inline bool is_copy(CallKind kind)
     return kind >= CALL_COPY_TO_DEVICE && kind <= CALL_COPY_OTHER;
 }
 
+static inline bool is_wait(CallKind kind)
+{
+    return kind == CALL_WAIT || kind == CALL_WAIT_EVENT;
+}
+
 enum { STATUS_NOT_READY = 600 };
 
 static inline bool status_is_failure(int status)

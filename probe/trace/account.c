@@ -97,7 +97,7 @@ Amount steady_amount(const Analysis *analysis, const CallGroup *group)
                     group->total_ns - (group->first.end_ns - group->first.start_ns)};
 }
 
-int64_t own_ns(const Totals *totals, int64_t span_ns)
+static int64_t own_ns(const Totals *totals, int64_t span_ns)
 {
     for (int part = 0; part < PART_COUNT; part++)
         span_ns -= totals->ns[part];

@@ -30,6 +30,7 @@ typedef struct {
 
 typedef struct {
     double floor_ns, cost_ns; // of one call; NaN if unknown
+    double cupti_ns;          // by which it slows one call
     double for_gpu_ns, for_queue_ns, for_load_ns;
 } ClassCost;
 
@@ -52,7 +53,6 @@ bool find_step(const Trace *trace, uint32_t thread, Step *step, Totals *first_do
 void draw_up_accounts(Analysis *analysis);
 // A group's calls after its thread's start-up.
 Amount steady_amount(const Analysis *analysis, const CallGroup *group);
-int64_t own_ns(const Totals *totals, int64_t span_ns);
 json_t *accounts_to_json(const Analysis *analysis);
 
 // ---- floor.c
@@ -88,9 +88,5 @@ void add_timeline(const Analysis *analysis, json_t *summary);
 
 // Sorts an array of objects by a number of theirs, largest first, and keeps at most `most`.
 void keep_largest(json_t *rows, const char *key, size_t most);
-// Adds to a number of an object.
-void add_to(json_t *object, const char *key, double amount);
-// The object in `rows` for a key, which `by_key` remembers; *is_new if it has just been added.
-json_t *row_for(json_t *rows, json_t *by_key, const char *key, bool *is_new);
 
 #endif

@@ -25,6 +25,22 @@ static json_t *finish(Table table, const char *order, size_t most)
     return table.rows;
 }
 
+// Empty if it is new.
+static json_t *row_for(Table *table, const char *key)
+{
+    if (!json_object_get(table->by_key, key)) {
+        json_object_set_new_nocheck(table->by_key, key, json_object());
+        json_array_append(table->rows, json_object_get(table->by_key, key));
+    }
+    return json_object_get(table->by_key, key);
+}
+
+static void add_to(json_t *row, const char *key, double amount)
+{
+    json_object_set_new(row, key,
+                        json_figure(json_number_value(json_object_get(row, key)) + amount));
+}
+
 // Many stacks lead to one line of the user's.
 static json_t *row_of_site(Table *table, const Trace *trace, const CallGroup *group, int detail)
 {
@@ -32,9 +48,8 @@ static json_t *row_of_site(Table *table, const Trace *trace, const CallGroup *gr
     const char *call = trace->functions.items[group->first.function];
     char *key = format_string("%s\n%d\n%s\n%s\n%d", site->file ? site->file : "", site->line,
                               site->function ? site->function : "", call, detail);
-    bool is_new = false;
-    json_t *row = row_for(table->rows, table->by_key, key, &is_new);
-    if (is_new)
+    json_t *row = row_for(table, key);
+    if (json_object_size(row) == 0)
         json_object_update_new(row,
                                json_pack("{so so so ss}", "file", json_text(site->file), "line",
                                          site->line > 0 ? json_integer(site->line) : json_null(),
@@ -135,10 +150,9 @@ void add_calls(const Analysis *analysis, json_t *summary)
         const char *name = trace->functions.items[call->function];
         Amount all = {group->count, group->total_ns};
         Amount steady = only_cleans_up(call->kind) ? (Amount){0} : steady_amount(analysis, group);
-        bool is_new = false;
         if (call->kind == CALL_TRACER)
             continue;
-        json_t *row = row_for(calls.rows, calls.by_key, name, &is_new);
+        json_t *row = row_for(&calls, name);
         fact_set(row, "name", json_string(name));
         add_amount(row, all);
         if (trace->sites.items[call->site].file) {

@@ -19,11 +19,6 @@ static bool launches_block(const Trace *trace, const Event *call)
            same_text(fact_text(process->variables, "CUDA_LAUNCH_BLOCKING"), "1");
 }
 
-static bool is_wait(CallKind kind)
-{
-    return kind == CALL_WAIT || kind == CALL_WAIT_EVENT;
-}
-
 static double wait_cost_ns(const Analysis *analysis)
 {
     return isnan(floor_of_wait(analysis->floor)) ? USUAL_WAIT_NS : floor_of_wait(analysis->floor);
@@ -81,29 +76,33 @@ static void separate_in_group(Analysis *analysis, const CallGroup *group)
     of_thread[part] += excess_ns(steady_amount(analysis, group), cost_ns, factor);
 }
 
-static void add_slow_down_by_cupti(Analysis *analysis, const CallGroup *group)
+static double slow_down_by_cupti(const CallClass *call_class, double floor_ns)
 {
-    const CallClass *call_class = &analysis->trace->classes.items[group->call_class];
-    if (!(group->first.flags & FLAG_UNDER_CUPTI) || !gives_work(group->first.kind))
-        return;
     double with_ns = typical_of((Sample[]){call_class->free_running[1], {{0}, 0}});
     double without_ns = call_class->free_running[0].seen >= ENOUGH_CALLS
                             ? typical_of((Sample[]){call_class->free_running[0], {{0}, 0}})
-                            : analysis->costs[group->call_class].floor_ns;
+                            : floor_ns;
     // More than this is not CUPTI's doing.
-    if (with_ns > without_ns)
-        analysis->accounts[group->first.thread].cupti_ns +=
-            fmin(with_ns - without_ns, 3.0 * MICROSECOND) *
-            (double)steady_amount(analysis, group).count;
+    return with_ns > without_ns ? fmin(with_ns - without_ns, 3.0 * MICROSECOND) : 0;
+}
+
+static void add_slow_down_by_cupti(Analysis *analysis, const CallGroup *group)
+{
+    if (!(group->first.flags & FLAG_UNDER_CUPTI) || !gives_work(group->first.kind))
+        return;
+    analysis->accounts[group->first.thread].cupti_ns +=
+        analysis->costs[group->call_class].cupti_ns * (double)steady_amount(analysis, group).count;
 }
 
 void separate_waiting(Analysis *analysis)
 {
     const Trace *trace = analysis->trace;
-    for (size_t i = 0; i < trace->classes.count; i++)
-        analysis->costs[i] =
-            (ClassCost){floor_of(analysis->floor, trace, &trace->classes.items[i]),
-                        .cost_ns = typical_of(trace->classes.items[i].free_running)};
+    for (size_t i = 0; i < trace->classes.count; i++) {
+        const CallClass *call_class = &trace->classes.items[i];
+        double floor_ns = floor_of(analysis->floor, trace, call_class);
+        analysis->costs[i] = (ClassCost){floor_ns, .cost_ns = typical_of(call_class->free_running),
+                                         .cupti_ns = slow_down_by_cupti(call_class, floor_ns)};
+    }
     for (size_t i = 0; i < trace->groups.count; i++) {
         separate_in_group(analysis, &trace->groups.items[i]);
         add_slow_down_by_cupti(analysis, &trace->groups.items[i]);
@@ -138,16 +137,15 @@ static json_t *cost_to_json(const Analysis *analysis, size_t position, int64_t s
     double waited_ns = cost->for_gpu_ns + cost->for_queue_ns + cost->for_load_ns;
     uint64_t without_cupti = call_class->free_running[0].seen;
     uint64_t with_cupti = call_class->free_running[1].seen;
+    bool always_waits =
+        is_wait(call_class->kind) || (cost->for_gpu_ns > 0 && call_class->kind == CALL_LAUNCH);
     // Where most calls may have waited, the few others do not stand for them.
-    bool is_typical = 2 * (without_cupti + with_cupti) >= call_class->count &&
-                      !is_wait(call_class->kind) &&
-                      !(cost->for_gpu_ns > 0 && call_class->kind == CALL_LAUNCH);
+    bool is_typical = 2 * (without_cupti + with_cupti) >= call_class->count && !always_waits;
     double each_ns = is_typical
                          ? cost->cost_ns
                          : ((double)call_class->total_ns - waited_ns) / (double)call_class->count;
     // Where the waiting was told from the cost by the floor, the cost is no measurement.
-    bool has_own_cost = without_cupti + with_cupti >= ENOUGH_CALLS && !is_wait(call_class->kind) &&
-                        !(cost->for_gpu_ns > 0 && call_class->kind == CALL_LAUNCH);
+    bool has_own_cost = without_cupti + with_cupti >= ENOUGH_CALLS && !always_waits;
     if (!has_own_cost && waited_ns > 0)
         each_ns = NAN;
     return json_pack(

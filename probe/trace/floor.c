@@ -159,7 +159,7 @@ static double floor_at_size(const Result *floor, const char *id, double bytes, b
 double floor_of(const Result *floor, const Trace *trace, const CallClass *call_class)
 {
     FloorCase wanted = case_of(trace, call_class);
-    if (call_class->kind == CALL_WAIT || call_class->kind == CALL_WAIT_EVENT)
+    if (is_wait(call_class->kind))
         return floor_of_wait(floor);
     if (!floor || !*wanted.id.text)
         return NAN;

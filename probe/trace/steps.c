@@ -35,14 +35,13 @@ static uint64_t token_of(const Event *call)
 // Allocators poll and make events at moments of their own, which would hide a step that is regular.
 static bool belongs_to_steps(const Event *call)
 {
-    return gives_work(call->kind) || call->kind == CALL_WAIT || call->kind == CALL_WAIT_EVENT ||
+    return gives_work(call->kind) || is_wait(call->kind) ||
            (call->kind == CALL_ALLOCATE && call->bytes) || (call->kind == CALL_QUERY && call->site);
 }
 
 static bool makes_host_wait(const Event *call)
 {
-    return call->kind == CALL_WAIT || call->kind == CALL_WAIT_EVENT ||
-           call->kind == CALL_COPY_TO_HOST;
+    return is_wait(call->kind) || call->kind == CALL_COPY_TO_HOST;
 }
 
 static void read_sequence(const Trace *trace, uint32_t thread, Sequence *sequence)
@@ -250,7 +249,7 @@ bool find_step(const Trace *trace, uint32_t thread, Step *step, Totals *first_do
 {
     Sequence sequence = {0};
     read_sequence(trace, thread, &sequence);
-    Piece piece = best_piece(&sequence);
+    Piece piece = sequence.calls.count > 0 ? best_piece(&sequence) : (Piece){0};
     *step = (Step){0};
     if (piece.length > 0) {
         piece = rotated(&sequence, piece);

@@ -52,22 +52,6 @@ void keep_largest(json_t *rows, const char *key, size_t most)
     free(ranked);
 }
 
-void add_to(json_t *object, const char *key, double amount)
-{
-    json_object_set_new(object, key,
-                        json_figure(json_number_value(json_object_get(object, key)) + amount));
-}
-
-json_t *row_for(json_t *rows, json_t *by_key, const char *key, bool *is_new)
-{
-    *is_new = !json_object_get(by_key, key);
-    if (*is_new) {
-        json_object_set_new_nocheck(by_key, key, json_object());
-        json_array_append(rows, json_object_get(by_key, key));
-    }
-    return json_object_get(by_key, key);
-}
-
 // Those that change what calls cost. Others may hold anything, and are not saved.
 static json_t *settings_of(const Trace *trace)
 {

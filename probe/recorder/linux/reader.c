@@ -17,7 +17,6 @@ typedef struct {
     Ring *ring;
     uint32_t capacity; // 0 unless a thread has it
     uint32_t process, thread;
-    pid_t pid;
 } Source;
 
 // Of a process, beside the trace's.
@@ -274,7 +273,7 @@ static bool open_source(Reader *reader, Source *source)
     }
     const Ring *ring = source->ring;
     source->capacity = ring->capacity == LARGE_RING ? LARGE_RING : SMALL_RING;
-    source->pid = (pid_t)ring->pid;
+
     source->process = process_of(reader, ring);
     source->thread =
         trace_thread(reader->trace, source->process, ring->tid,
