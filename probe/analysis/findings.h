@@ -22,6 +22,8 @@ typedef struct {
 // Aspects that more than one file names.
 #define LAUNCHES_ASPECT "launches"
 #define PINNED_ASPECT "pinned copies"
+#define OTHER_COSTS_ASPECT "other fixed costs"
+#define THE_REST_ASPECT "the remaining figures"
 
 typedef struct Rule Rule;
 typedef struct Findings Findings;

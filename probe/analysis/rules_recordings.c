@@ -41,8 +41,8 @@ static const Kind kinds[] = {
     [PAGEABLE] = {"pageable copies", {{3, 6}, {5, 10}, {5, 10}}, true},
     [START_UP] = {"start-up", {{ABNORMAL_FACTOR, 3}, {5, 10}, {5, 10}}, true},
     [MODULES] = {"modules", {{3, 6}, {8, 20}, {15, 30}}, true},
-    [OTHER_COSTS] = {"other fixed costs", {{4, 20}, {8, 0}}, true},
-    [THE_REST] = {"the remaining figures", {{4, 20}}, false},
+    [OTHER_COSTS] = {OTHER_COSTS_ASPECT, {{4, 20}, {8, 0}}, true},
+    [THE_REST] = {THE_REST_ASPECT, {{4, 20}}, false},
 };
 
 typedef struct {

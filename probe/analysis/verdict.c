@@ -1,5 +1,6 @@
 #include "analysis/verdict.h"
 
+#include "analysis/conditions.h"
 #include "base/json.h"
 
 #include <stdlib.h>
@@ -33,17 +34,24 @@ Normality verdict_state(const Result *result, const Findings *findings)
     return worst == NORMAL && !has_judged_launches(findings) ? NOT_JUDGED : worst;
 }
 
+static bool is_catch_all(const Aspect *aspect)
+{
+    return same_text(aspect->what, OTHER_COSTS_ASPECT) || same_text(aspect->what, THE_REST_ASPECT);
+}
+
 // Adds "`before` a, b and c`after`." for the aspects in a state, and with this basis unless it is
 // NULL.
 static void say_aspects(Strings *sentences, const Findings *findings, Normality state,
                         const char *basis, const char *before, const char *after)
 {
     Strings names = {0};
-    for (size_t i = 0; i < findings->aspects.count; i++) {
-        const Aspect *aspect = &findings->aspects.items[i];
-        if (aspect->state == state && (!basis || same_text(aspect->basis.text, basis)))
-            strings_add(&names, aspect->what);
-    }
+    for (int turn = 0; turn < 2; turn++)
+        for (size_t i = 0; i < findings->aspects.count; i++) {
+            const Aspect *aspect = &findings->aspects.items[i];
+            if (is_catch_all(aspect) == (turn == 1) && aspect->state == state &&
+                (!basis || same_text(aspect->basis.text, basis)))
+                strings_add(&names, aspect->what);
+        }
     char *listed = strings_in_words(&names);
     if (names.count > 0)
         strings_take(sentences, format_string("%s %s%s.", before, listed, after));
@@ -66,7 +74,10 @@ static void say_answer(Strings *sentences, const Result *result, const Findings 
     Normality worst = worst_aspect(findings);
     if (worst == ABNORMAL)
         say_aspects(sentences, findings, ABNORMAL, NULL,
-                    "Something is wrong with this machine. Too slow:", "");
+                    was_shared(result)
+                        ? "The GPU was shared, so the machine may not be at fault. Too slow:"
+                        : "Something is wrong with this machine. Too slow:",
+                    "");
     else if (warnings > 0)
         strings_take(sentences, format_string("This machine's set-up draws %zu warning%s.",
                                               warnings, warnings == 1 ? "" : "s"));

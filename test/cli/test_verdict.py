@@ -157,6 +157,18 @@ def test_a_preloaded_library_is_named_and_a_warning_where_something_is_slow(
     assert found == warnings and "LD_PRELOAD loads /opt/libshim.so" in text
 
 
+@pytest.mark.parametrize("others", [0, 1])
+def test_a_slow_run_on_a_shared_gpu_is_not_blamed_on_the_machine(cuprobe, others):
+    verdict, _, _ = examine(cuprobe, changed({"^launch": 30}, {"gpu.other_processes": others}))
+    assert ("Something is wrong" in verdict["summary"]) == (others == 0)
+    assert "launches" in verdict["summary"]
+
+
+def test_the_other_figures_are_named_last(cuprobe):
+    summary = examine(cuprobe, changed())[0]["summary"]
+    assert summary.endswith("other fixed costs and the remaining figures.")
+
+
 @native_only
 @pytest.mark.parametrize("form", ["text", "markdown", "html"])
 def test_the_verdict_and_every_finding_come_before_any_table(cuprobe, form):
