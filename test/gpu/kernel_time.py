@@ -2,10 +2,14 @@
 """Sets `cuprobe kernel` beside CUPTI, Triton's do_bench and CuPy's benchmark, and tries faults.
 
 Needs a GPU, PyTorch, CuPy and Triton. The reference is CUPTI's duration, less that of an empty
-kernel. Exits 1 if cuprobe is further from it than both 1% and 0.5 µs, or misnames a fault.
+kernel. By default CUPTI adds code to each block, so a kernel of many blocks is judged by CUPTI's
+serial mode, which adds none. Exits 1 if cuprobe is further from the reference than both 1% and
+0.5 µs, or misnames a fault.
 """
 
 import argparse
+import ctypes
+import itertools
 import json
 import statistics
 import subprocess
@@ -25,21 +29,25 @@ extern "C" __global__ void spin(long long cycles)
 }
 extern "C" __global__ void saxpy(int n, float a, const float *x, float *y)
 {
-    int i = blockIdx.x * blockDim.x + threadIdx.x;
-    if (i < n) y[i] += a * x[i];
+    for (int i = blockIdx.x * blockDim.x + threadIdx.x; i < n; i += gridDim.x * blockDim.x)
+        y[i] += a * x[i];
 }
 extern "C" __global__ void poke(char *memory, long long offset) { memory[offset] = 1; }
 """
 # About, on a GPU of 2 GHz.
 CYCLES_A_MICROSECOND = 2000
+MANY_BLOCKS = 10000
+# CUpti_ActivityKind
+SERIAL, CONCURRENT = 3, 10
 
 
 class Case(NamedTuple):
     name: str
     size: int  # cycles, or elements
+    blocks: int = 1
 
     def grid_and_block(self) -> tuple[int, int]:
-        return (self.size // 256, 256) if self.name == "saxpy" else (1, 1)
+        return self.blocks, 256 if self.name == "saxpy" else 1
 
     def words(self) -> list[str]:
         grid, block = self.grid_and_block()
@@ -51,7 +59,8 @@ class Case(NamedTuple):
 
 CASES = [
     *(Case("spin", us * CYCLES_A_MICROSECOND) for us in (2, 10, 100, 1000)),
-    *(Case("saxpy", 1 << bits) for bits in (20, 22, 26)),
+    *(Case("saxpy", 1 << bits, 1024) for bits in (20, 22, 26)),
+    *(Case("saxpy", 1 << bits, 1 << bits - 8) for bits in (22, 26)),
 ]
 
 
@@ -67,19 +76,54 @@ def launcher(case: Case) -> Callable[[], Any]:
     return lambda: kernel((grid,), (block,), values)
 
 
-def cupti_us(case: Case, is_cold: bool) -> float:
-    import torch
+class Cupti:
+    """Kernels' durations by the activity API, since PyTorch's profiler has no serial mode."""
 
-    launch = launcher(case)
-    other_data = torch.zeros(torch.cuda.get_device_properties(0).L2_cache_size, device="cuda")
-    launch()
-    with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CUDA]) as profile:
+    def __init__(self) -> None:
+        import torch  # noqa: F401 (it loads the library)
+
+        pointer, size = ctypes.c_void_p, ctypes.c_size_t
+        self.library = ctypes.CDLL("libcupti.so.13")
+        self.buffer = ctypes.create_string_buffer(1 << 20)
+        self.durations_us: list[float] = []
+        request = ctypes.CFUNCTYPE(None, *map(ctypes.POINTER, (pointer, size, size)))
+        complete = ctypes.CFUNCTYPE(None, pointer, ctypes.c_uint32, pointer, size, size)
+        self.callbacks = request(self.give_buffer), complete(self.read_buffer)
+        self.call("RegisterCallbacks", *self.callbacks)
+
+    def call(self, name: str, *arguments: Any) -> None:
+        if status := getattr(self.library, f"cuptiActivity{name}")(*arguments):
+            raise RuntimeError(f"cuptiActivity{name} gave {status}")
+
+    def give_buffer(self, address: Any, size: Any, most_records: Any) -> None:
+        address[0], size[0], most_records[0] = ctypes.addressof(self.buffer), len(self.buffer), 0
+
+    def read_buffer(self, *arguments: Any) -> None:
+        filled = ctypes.c_size_t(arguments[-1])
+        record = ctypes.POINTER(ctypes.c_uint64)()
+        while not self.library.cuptiActivityGetNextRecord(
+            self.buffer, filled, ctypes.byref(record)
+        ):
+            self.durations_us.append((record[3] - record[2]) / 1e3)
+
+    def median_us(self, case: Case, kind: int, is_cold: bool) -> float:
+        import torch
+
+        launch = launcher(case)
+        other_data = torch.zeros(torch.cuda.get_device_properties(0).L2_cache_size, device="cuda")
+        launch()
+        torch.cuda.synchronize()
+        self.durations_us.clear()
+        self.call("Enable", kind)
         for _ in range(100):
             if is_cold:
                 other_data.sum()
             launch()
             torch.cuda.synchronize()
-    return float(statistics.median(e.device_time for e in profile.events() if e.name == case.name))
+        self.call("Disable", kind)
+        self.call("FlushAll", 1)
+        step = len(self.durations_us) // 100
+        return statistics.median(self.durations_us[step - 1 :: step])
 
 
 def measure_others() -> None:
@@ -95,10 +139,11 @@ def measure_others() -> None:
         }
         for case in CASES
     ]
-    for cache in ("warm", "cold"):
-        fixed_us = cupti_us(Case("nothing", 0), cache == "cold")
+    cupti = Cupti()
+    for kind, cache in itertools.product((SERIAL, CONCURRENT), ("warm", "cold")):
+        fixed_us = cupti.median_us(Case("nothing", 0), kind, cache == "cold")
         for case, row in zip(CASES, rows, strict=True):
-            row[cache] = cupti_us(case, cache == "cold") - fixed_us
+            row[f"{cache} {kind}"] = cupti.median_us(case, kind, cache == "cold") - fixed_us
     print(json.dumps(rows))
 
 
@@ -118,19 +163,23 @@ def compare(command: list[str]) -> bool:
     others = json.loads(
         subprocess.check_output([sys.executable, __file__, "--others"]).splitlines()[-1]
     )
-    print("| Kernel | Cache | CUPTI, µs | cuprobe | Peer | Peer's error | Answer in | |")
-    print("|---|---|--:|--:|---|--:|--:|---|")
+    print("| Kernel | Cache | CUPTI, µs | Serial | cuprobe's error | Peer's | Answer in | |")
+    print("|---|---|--:|--:|--:|--:|--:|---|")
     agreed = True
     for case, theirs in zip(CASES, others, strict=True):
         ours = measure_ours(command, case)
         # do_bench empties L2, and CuPy does not.
         for cache, peer in (("warm", "cupy"), ("cold", "triton")):
-            reference = theirs[cache]
+            usual, serial = (theirs[f"{cache} {kind}"] for kind in (CONCURRENT, SERIAL))
+            reference = serial if case.blocks > MANY_BLOCKS else usual
             agrees = abs(ours[cache] - reference) <= max(0.01 * reference, 0.5)
             agreed = agreed and agrees
-            errors = f"{ours[cache] - reference:+.2f} | {peer} | {theirs[peer] - reference:+.2f}"
+            start = (
+                f"{case.name} {case.size} in {case.blocks} | {cache} | {usual:.2f} | {serial:.2f}"
+            )
+            errors = f"{ours[cache] - reference:+.2f} | {peer} {theirs[peer] - reference:+.2f}"
             ending = f"{ours['seconds']:.1f} s | {'agrees' if agrees else 'DIFFERS'}"
-            print(f"| {case.name} {case.size} | {cache} | {reference:.2f} | {errors} | {ending} |")
+            print(f"| {start} | {errors} | {ending} |")
     return agreed
 
 

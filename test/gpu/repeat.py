@@ -1,9 +1,9 @@
 #!/usr/bin/env python3
-"""Records a baseline, and checks against it: the unchanged machine many times, once with each
-launch delayed by a tenth, and once under CUDA_LAUNCH_BLOCKING=1. The results also show how
+"""Records a baseline, and checks against it: the unchanged machine many times, a few times with
+each launch delayed by a tenth, and once under CUDA_LAUNCH_BLOCKING=1. The results also show how
 often an interval holds the pooled figure.
 
-Needs a GPU, Linux and cc. Exits 1 unless every unchanged check passes and the last two fail.
+Needs a GPU, Linux and cc. Exits 1 unless every unchanged check passes and the others fail.
 """
 
 import argparse
@@ -24,6 +24,7 @@ def check(cuprobe, baseline, **variables):
     start = time.monotonic()
     command = [cuprobe, "check", baseline, "--format", "json"]
     done = subprocess.run(command, env=os.environ | variables, stdout=subprocess.PIPE, check=False)
+    baseline.with_name(f"check-{time.time_ns()}.json").write_bytes(done.stdout)
     report = json.loads(done.stdout)
     judged = report["judgements"]
     odd = [f"{j['id']}: {j['verdict']}" for j in judged if j["verdict"] not in ("pass", "faster")]
@@ -81,21 +82,24 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--cuprobe", default=ROOT / "build/cuprobe")
     parser.add_argument("--checks", type=int, default=10)
+    parser.add_argument("--delays", type=int, default=3)
+    parser.add_argument("--reports", help="keep the results in this folder")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
-        baseline = Path(folder) / "baseline.json"
+        baseline = Path(options.reports or folder) / "baseline.json"
+        baseline.parent.mkdir(parents=True, exist_ok=True)
         start = time.monotonic()
         subprocess.run([options.cuprobe, "-o", baseline], stdout=subprocess.DEVNULL, check=True)
         print(f"the overview took {time.monotonic() - start:.1f} s")
         statuses, results = zip(
             *(check(options.cuprobe, baseline) for _ in range(options.checks)), strict=True
         )
-        has_found_delay = finds_delay(options.cuprobe, baseline, results)
+        found = [finds_delay(options.cuprobe, baseline, results) for _ in range(options.delays)]
         status, blocked = check(options.cuprobe, baseline, CUDA_LAUNCH_BLOCKING="1")
     print_coverage(results)
     print_precision(results)
     named = any("CUDA_LAUNCH_BLOCKING" in change["fact"] for change in blocked["check"]["changes"])
-    return 0 if not any(statuses) and has_found_delay and status == 1 and named else 1
+    return 0 if not any(statuses) and all(found) and status == 1 and named else 1
 
 
 if __name__ == "__main__":
