@@ -8,8 +8,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-// An H100's, since no GPU is asked.
-#define USUAL_FIXED_PART_NS 900
+// As measured on an H200, since no GPU is asked.
+#define USUAL_FIXED_PART_NS 720
 #define RUN_NS (200 * MILLISECOND)
 enum { COMMENT_COLUMNS = 100 };
 
@@ -78,7 +78,7 @@ static void add_heading(Text *program, const LoopShape *loop, const LoopWay *way
     add_comment(program, "Made by `cuprobe loop`. Build it with: nvcc -O2 -arch=native loop.cu");
     if (loop->kernel_time_ns)
         add_comment(program, phrase("WORK_NS is your kernel time less the fixed part of a "
-                                    "profiler's duration, here an H100's %d ns.",
+                                    "profiler's duration, here an H200's %d ns.",
                                     USUAL_FIXED_PART_NS)
                                  .text);
     if (loop->measured_ns)

@@ -32,7 +32,7 @@ def test_a_program_has_the_users_sizes(cuprobe):
     assert graph["ITERATIONS"] > 0 and graph["ITERATIONS"] % 10 == 0
 
 
-@pytest.mark.parametrize(("duration", "work_ns"), [("2us", 1100), ("0.5us", 0)])
+@pytest.mark.parametrize(("duration", "work_ns"), [("2us", 1280), ("0.5us", 0)])
 def test_a_program_leaves_out_the_fixed_part_and_the_framework(cuprobe, duration, work_ns):
     program = emit(cuprobe, "graph", f"--kernels 2 --kernel-time {duration} --measured 1ms")
     assert constants(program)["WORK_NS"] == work_ns
