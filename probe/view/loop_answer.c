@@ -100,6 +100,10 @@ static void add_fixed_part(Document *document, double kernel_ns, double fixed_ns
                      "A profiler's %s is within the fixed part of about %s that every kernel has "
                      "here, so the kernels do no work.",
                      format_time(kernel_ns).text, format_time(fixed_ns).text);
+    if (kernel_ns < 2 * MICROSECOND)
+        document_add(document, BLOCK_PARAGRAPH, TONE_QUIET,
+                     "That part differs by some 0.3 µs between hosts, so with kernels this short "
+                     "the times can be a quarter off.");
 }
 
 static void add_framework(Document *document, double measured_ns, double plain_ns)

@@ -146,7 +146,7 @@ def test_only_the_while_node_is_skipped_where_it_cannot_run(cuprobe, options, re
 def test_a_profilers_fixed_part_is_not_counted_twice(cuprobe, gap_ns):
     text, times = report(cuprobe, "--kernels 20 --kernel-time 5us", sim=f"graph_gap={gap_ns}")
     assert times["every10"] / 20 == pytest.approx(5000 + 0.1 * gap_ns, rel=0.01)
-    assert "Of a profiler's 5.00 µs, about" in text
+    assert "Of a profiler's 5.00 µs, about" in text and "this short" not in text
 
 
 def test_a_kernel_time_within_the_fixed_part_is_no_work(cuprobe):
@@ -251,3 +251,8 @@ def test_a_loop_that_cannot_run_is_refused_with_the_reason(cuprobe, shape, cause
     refused = cuprobe("loop", *shape.split(), "--processes", 1, status=2)
     assert cause in refused.stderr
     assert refused.stdout == ""
+
+
+def test_kernels_that_are_mostly_the_fixed_part_get_a_caution(cuprobe):
+    text = cuprobe("loop", "--kernels", 2, "--kernel-time", "1us", "--processes", 1).stdout
+    assert "with kernels this short" in " ".join(text.split())
