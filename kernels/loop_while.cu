@@ -8,3 +8,9 @@ KERNEL loop_while_step(Loop loop, u64 condition, u32 *count, u32 iterations)
         cudaGraphSetConditional(condition, done % iterations != 0);
     }
 }
+
+// The same, and nothing else.
+KERNEL while_step(u64 condition, u32 *count, u32 iterations)
+{
+    cudaGraphSetConditional(condition, ++*count % iterations != 0);
+}

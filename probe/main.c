@@ -1,4 +1,5 @@
 #include "cli/commands.h"
+#include "harness/ipc_owner.h"
 #include "protocol/protocol.h"
 #include "worker/worker.h"
 
@@ -31,6 +32,8 @@ int main(int argc, char **argv)
         return worker_main(argv[2], entered_ns);
     if (argc == 3 && same_text(argv[1], EMPTY_LAUNCHES_FLAG))
         return launch_empty_kernels(argv[2]);
+    if (argc == 4 && same_text(argv[1], IPC_OWNER_FLAG))
+        return own_ipc_memory(argv[2], argv[3]);
     Options options;
     Error error = {""};
     ExitStatus status = run_command(&options, argc, argv, &error);

@@ -51,12 +51,21 @@ typedef struct {
     Phrase name;
 } Peers;
 
+// An allocation is 30 times quicker if the driver has a block to reuse. The others depend on the
+// GPU's firmware, the system's paging, the topology and power saving, all of which may differ.
+static bool differs_widely(const char *id)
+{
+    return id_matches(id, "alloc") || id_matches(id, "query") || id_matches(id, "managed") ||
+           id_matches(id, "peer") || id_matches(id, "stream.host_function") ||
+           id_number(id, "idle", 0) >= 100 * MILLISECOND;
+}
+
 static int kind_of(const char *id)
 {
     const Headline *headline = find_headline(id);
     if (!headline)
         return id_number(id, "bytes", 0) > 64 * KIB || id_matches(id, "memory") ||
-                       id_matches(id, "alloc") || id_matches(id, "workload") ||
+                       differs_widely(id) || id_matches(id, "workload") ||
                        id_matches(id, "loop")
                    ? THE_REST
                    : OTHER_COSTS;
@@ -161,8 +170,7 @@ static Normality judge_figure(const Peers *peers, int kind, const Measurement *o
     double usual_ns = fmax(range.usual * norm.ns, norm.ns + LEAST_EXCESS_NS);
     double limit_ns = range.limit * norm.ns * (kinds[kind].follows_cpu ? norm.cpu_slowness : 1) *
                       (norm.has_more_gpus ? 2 : 1);
-    // An allocation is 30 times quicker if the driver has a block to reuse.
-    bool may_warn = range.limit > 0 && !id_matches(own->id, "alloc");
+    bool may_warn = range.limit > 0 && !differs_widely(own->id);
     return normality_of(own, usual_ns, may_warn ? fmax(limit_ns, usual_ns) : INFINITY);
 }
 

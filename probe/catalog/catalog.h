@@ -43,6 +43,7 @@ typedef struct {
 } CaseSetting;
 
 #define LARGEST_SIZE (1024 * GIB)
+enum { MOST_PEER_GPUS = 16 };
 
 typedef LIST(uint64_t) Sizes;
 
@@ -54,6 +55,7 @@ typedef struct {
     const LoopShape *loop;
     Phrase kernel;       // the parameters that name the user's kernel in ids; empty for none
     uint64_t numa_nodes; // a bit a node
+    uint64_t peer_gpus;  // whose pairs are measured
 } Choices;
 
 typedef struct Probe Probe;

@@ -12,7 +12,7 @@ static bool is_among_cases(const Probe *probe, const Choices *choices, const cha
     return found;
 }
 
-// Whether the probe would have this very case, had the user asked for its size or its loop.
+// Whether the probe would have this very case, had the user asked for its size, loop or GPUs.
 // A parameter that the probe does not know would otherwise be ignored, under an id that claims it.
 static bool can_be_chosen(const Probe *probe, const Choices *choices, const char *id)
 {
@@ -21,6 +21,7 @@ static bool can_be_chosen(const Probe *probe, const Choices *choices, const char
     Choices own = *choices;
     own.sizes.items = &bytes;
     own.sizes.count = bytes > 0 && bytes <= LARGEST_SIZE;
+    own.peer_gpus = MIN(MAX(id_number(id, "from", 0), id_number(id, "to", 0)), MOST_PEER_GPUS - 1) + 1;
     Error ignored;
     own.loop = loop_can_run(&loop, &ignored) ? &loop : NULL;
     return is_among_cases(probe, &own, id);

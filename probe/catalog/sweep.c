@@ -41,3 +41,9 @@ bool is_large_copy(const char *id)
     // The overview's pageable copies run in every process: they are noisy, and `check` needs ten.
     return id_number(id, "bytes", 0) >= 32 * MIB && !id_matches(id, "overview/memory=pageable");
 }
+
+bool is_always_slow(const char *id)
+{
+    (void)id;
+    return true;
+}

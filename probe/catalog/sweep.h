@@ -14,5 +14,6 @@ int batch_for(size_t bytes, uint64_t total_bytes, int least, int most);
 
 // For Probe.is_slow. Large copies take most of a worker's time.
 bool is_large_copy(const char *id);
+bool is_always_slow(const char *id);
 
 #endif

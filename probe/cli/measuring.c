@@ -146,12 +146,33 @@ static ExitStatus measure_every_gpu(Options *options, const Chosen *chosen, cons
     return worst;
 }
 
+// Other GPUs may be other people's, so `all` leaves them alone.
+static bool asks_for_peers(const Strings *patterns)
+{
+    for (size_t i = 0; i < patterns->count; i++)
+        if (same_text(id_family(patterns->items[i]).text, "peer") &&
+            id_matches("peer.copy", id_name(patterns->items[i]).text))
+            return true;
+    return false;
+}
+
+// What keeps them from being counted will stop the run itself.
+static uint64_t count_peers(const Options *options)
+{
+    Options counting = *options;
+    ExitStatus ignored = EXIT_DONE;
+    size_t gpus = count_gpus(&counting, &ignored, &(Error){0});
+    return MIN(gpus, MOST_PEER_GPUS);
+}
+
 ExitStatus measure_patterns(Options *options, const Strings *patterns, Error *error)
 {
     Chosen chosen;
     Strings cases = {0};
-    if (!choose_cases(options, &chosen, error) ||
-        !plan_from_patterns(patterns, &chosen.choices, &cases, error))
+    if (!choose_cases(options, &chosen, error))
+        return EXIT_USAGE;
+    chosen.choices.peer_gpus = asks_for_peers(patterns) ? count_peers(options) : 0;
+    if (!plan_from_patterns(patterns, &chosen.choices, &cases, error))
         return EXIT_USAGE;
     bool sized = false;
     bool of_file = false;
@@ -161,7 +182,7 @@ ExitStatus measure_patterns(Options *options, const Strings *patterns, Error *er
     }
     ExitStatus status = EXIT_USAGE;
     if (options->sizes.count > 0 && !sized)
-        error_set(error, "--bytes is for the probes of copy and memory, and none was chosen.");
+        error_set(error, "--bytes is for the probes of copy, memory, pinning and peer, and none was chosen.");
     else if (chosen.choices.module_hash && !of_file)
         error_set(
             error,

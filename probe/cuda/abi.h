@@ -10,8 +10,9 @@
 
 typedef int CUresult, CUdevice, CUdevice_attribute, CUmemPool_attribute, CUmoduleLoadingMode,
     CUstreamCaptureMode, CUgraphExecUpdateResult, CUjit_option, CUjitInputType, CUlibraryOption,
-    CUfunction_attribute, CUgraphNodeType, CUgraphConditionalNodeType;
-typedef unsigned long long CUdeviceptr;
+    CUfunction_attribute, CUgraphNodeType, CUgraphConditionalNodeType, CUmem_advise,
+    CUpointer_attribute, CUmemAllocationGranularity_flags;
+typedef unsigned long long CUdeviceptr, CUmemGenericAllocationHandle;
 typedef uint64_t CUgraphConditionalHandle;
 typedef struct CUctx_st *CUcontext;
 typedef struct CUmod_st *CUmodule;
@@ -26,6 +27,7 @@ typedef struct CUgraphNode_st *CUgraphNode;
 typedef struct CUgraphExec_st *CUgraphExec;
 typedef struct CUmemPoolHandle_st *CUmemoryPool;
 typedef struct CUgraphEdgeData_st CUgraphEdgeData;
+typedef void (*CUhostFn)(void *);
 
 typedef struct {
     char bytes[16];
@@ -40,10 +42,33 @@ typedef struct {
     unsigned numAttrs;
 } CUlaunchConfig;
 
+// The runtime's has the same layout. Its value starts with the attribute's 32-bit numbers.
+typedef struct {
+    int id;
+    uint64_t value[8];
+} CUlaunchAttribute;
+
+typedef struct {
+    char reserved[64];
+} CUipcMemHandle;
+
 typedef struct {
     int type;
     int id;
 } CUmemLocation;
+
+typedef struct {
+    int type;
+    int requestedHandleTypes;
+    CUmemLocation location;
+    void *win32HandleMetaData;
+    uint64_t allocFlags;
+} CUmemAllocationProp;
+
+typedef struct {
+    CUmemLocation location;
+    int flags;
+} CUmemAccessDesc;
 
 typedef struct {
     int srcAccessOrder;
@@ -73,6 +98,7 @@ typedef struct {
 
 enum {
     CU_GRAPH_NODE_TYPE_CONDITIONAL = 13,
+    CU_GRAPH_COND_TYPE_IF = 0,
     CU_GRAPH_COND_TYPE_WHILE = 1,
     CU_GRAPH_COND_ASSIGN_DEFAULT = 1,
 };
@@ -89,19 +115,23 @@ enum {
     CUDA_ERROR_INVALID_DEVICE = 101,
     CUDA_ERROR_DEVICE_NOT_LICENSED = 102,
     CUDA_ERROR_INVALID_IMAGE = 200,
+    CUDA_ERROR_MAP_FAILED = 205,
     CUDA_ERROR_NO_BINARY_FOR_GPU = 209,
     CUDA_ERROR_ECC_UNCORRECTABLE = 214,
+    CUDA_ERROR_PEER_ACCESS_UNSUPPORTED = 217,
     CUDA_ERROR_INVALID_PTX = 218,
     CUDA_ERROR_JIT_COMPILER_NOT_FOUND = 221,
     CUDA_ERROR_UNSUPPORTED_PTX_VERSION = 222,
     CUDA_ERROR_JIT_COMPILATION_DISABLED = 223,
     CUDA_ERROR_OPERATING_SYSTEM = 304,
+    CUDA_ERROR_INVALID_HANDLE = 400,
     CUDA_ERROR_NOT_FOUND = 500,
     CUDA_ERROR_NOT_READY = 600,
     CUDA_ERROR_ILLEGAL_ADDRESS = 700,
     CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES = 701,
     CUDA_ERROR_LAUNCH_TIMEOUT = 702,
     CUDA_ERROR_ASSERT = 710,
+    CUDA_ERROR_TOO_MANY_PEERS = 711,
     CUDA_ERROR_HARDWARE_STACK_ERROR = 714,
     CUDA_ERROR_ILLEGAL_INSTRUCTION = 715,
     CUDA_ERROR_MISALIGNED_ADDRESS = 716,
@@ -119,7 +149,9 @@ enum {
     CUDA_ERROR_UNKNOWN = 999,
 };
 
+// The runtime's attributes have the same numbers.
 enum {
+    CU_DEVICE_ATTRIBUTE_CLOCK_RATE = 13,
     CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT = 16,
     CU_DEVICE_ATTRIBUTE_KERNEL_EXEC_TIMEOUT = 17,
     CU_DEVICE_ATTRIBUTE_INTEGRATED = 18,
@@ -133,9 +165,14 @@ enum {
     CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR = 75,
     CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR = 76,
     CU_DEVICE_ATTRIBUTE_GLOBAL_L1_CACHE_SUPPORTED = 79,
+    CU_DEVICE_ATTRIBUTE_MANAGED_MEMORY = 83,
+    CU_DEVICE_ATTRIBUTE_SINGLE_TO_DOUBLE_PRECISION_PERF_RATIO = 87,
+    CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS = 89,
     CU_DEVICE_ATTRIBUTE_COOPERATIVE_LAUNCH = 95,
     CU_DEVICE_ATTRIBUTE_HOST_REGISTER_SUPPORTED = 99,
+    CU_DEVICE_ATTRIBUTE_VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED = 102,
     CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED = 115,
+    CU_DEVICE_ATTRIBUTE_CLUSTER_LAUNCH = 120,
     CU_DEVICE_ATTRIBUTE_MPS_ENABLED = 133,
 };
 
@@ -154,6 +191,21 @@ enum {
     CU_MEMHOSTREGISTER_DEVICEMAP = 2,
     CU_MEMPOOL_ATTR_RELEASE_THRESHOLD = 4,
     CU_MEMCPY_SRC_ACCESS_ORDER_STREAM = 1,
+    CU_MEM_ATTACH_GLOBAL = 1,
+    CU_MEM_ADVISE_SET_PREFERRED_LOCATION = 3,
+    CU_MEM_ADVISE_SET_ACCESSED_BY = 5,
+    CU_MEM_LOCATION_TYPE_DEVICE = 1,
+    CU_MEM_LOCATION_TYPE_HOST = 2,
+    CU_MEM_ALLOCATION_TYPE_PINNED = 1,
+    CU_MEM_ALLOC_GRANULARITY_MINIMUM = 0,
+    CU_MEM_ACCESS_FLAGS_PROT_READWRITE = 3,
+    CU_IPC_MEM_LAZY_ENABLE_PEER_ACCESS = 1,
+    CU_POINTER_ATTRIBUTE_MEMORY_TYPE = 2,
+    CU_MEMORYTYPE_HOST = 1,
+    CU_MEMORYTYPE_DEVICE = 2,
+    CU_STREAM_WAIT_VALUE_GEQ = 0,
+    CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION = 4,
+    CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION = 6,
     CU_MODULE_EAGER_LOADING = 1,
     CU_MODULE_LAZY_LOADING = 2,
     CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK = 0,
@@ -165,10 +217,13 @@ enum {
 };
 
 #define CU_STREAM_PER_THREAD ((CUstream)0x2)
+#define CU_DEVICE_CPU ((CUdevice)-1)
 
 // ---- Runtime. Its streams, events and graphs are the driver's.
 
-typedef int cudaError_t, cudaMemcpyKind, cudaStreamCaptureMode, cudaFuncAttribute;
+typedef int cudaError_t, cudaMemcpyKind, cudaStreamCaptureMode, cudaFuncAttribute, cudaDeviceAttr,
+    cudaMemoryAdvise;
+typedef void (*cudaHostFn_t)(void *);
 
 enum { cudaFuncAttributeMaxDynamicSharedMemorySize = 8 };
 
@@ -191,8 +246,20 @@ typedef struct {
     CUgraphNode errorFromNode;
 } cudaGraphExecUpdateResultInfo;
 
-// Its size grows with every release, and cuprobe reads none of it.
+typedef struct {
+    int type;
+    int id;
+} cudaMemLocation;
+
+typedef struct {
+    char reserved[64];
+} cudaIpcMemHandle_t;
+
+// Their sizes grow with the releases. The second starts with the GPU's name, and the third with the
+// memory's type, which has the driver's numbers.
 struct cudaFuncAttributes;
+struct cudaDeviceProp;
+struct cudaPointerAttributes;
 
 // What nvcc hands to __cudaRegisterFatBinary.
 typedef struct {

@@ -18,10 +18,11 @@ typedef struct {
     unsigned shared_bytes;
     CUstream stream;
     void **arguments;
+    CUlaunchAttribute *attribute; // for launch_ex; may be NULL
 } Launch;
 
 #define LAUNCH_1D(kernel, grid, block, stream, arguments) \
-    ((Launch){kernel, {grid, 1, 1}, {block, 1, 1}, 0, stream, arguments})
+    ((Launch){kernel, {grid, 1, 1}, {block, 1, 1}, 0, stream, arguments, NULL})
 
 typedef enum {
     TO_DEVICE = cudaMemcpyHostToDevice,
@@ -36,6 +37,13 @@ typedef struct {
     const void *from;
     size_t bytes;
 } Copy;
+
+// A GPU is given by its ordinal, which is also the driver's CUdevice.
+typedef struct {
+    void *memory;
+    int gpu;
+    CUcontext context;
+} PeerEnd;
 
 typedef bool (*LaunchCall)(const Launch *launch);
 
@@ -52,6 +60,8 @@ typedef struct {
     bool (*wait_for_context)(void);
     // True when the stream is idle, and after a fault. It also makes WDDM submit what it holds.
     bool (*query)(CUstream stream);
+    bool (*make_stream_wait)(CUstream stream, CUevent event);
+    bool (*launch_host_function)(CUstream stream, CUhostFn function, void *argument);
 
     bool (*create_event)(CUevent *event, unsigned flags);
     bool (*destroy_event)(CUevent event);
@@ -61,6 +71,9 @@ typedef struct {
 
     bool (*copy)(const Copy *copy); // in the default stream, NULL
     bool (*copy_async)(const Copy *copy, CUstream stream);
+    bool (*copy_peer)(const PeerEnd *to, const PeerEnd *from, size_t bytes, CUstream stream);
+    bool (*fill)(void *memory, unsigned char value, size_t bytes); // in the default stream
+    bool (*fill_async)(void *memory, unsigned char value, size_t bytes, CUstream stream);
 
     bool (*allocate_device)(void **memory, size_t bytes);
     bool (*free_device)(void *memory);
@@ -70,6 +83,19 @@ typedef struct {
     bool (*unregister_host)(void *memory);
     bool (*allocate_pooled)(void **memory, size_t bytes, CUstream stream);
     bool (*free_pooled)(void *memory, CUstream stream);
+
+    // free_device frees it. Here `gpu` may also be CU_DEVICE_CPU.
+    bool (*allocate_managed)(void **memory, size_t bytes);
+    bool (*prefetch)(void *memory, size_t bytes, int gpu, CUstream stream);
+    bool (*advise)(void *memory, size_t bytes, CUmem_advise advice, int gpu);
+
+    bool (*export_memory)(CUipcMemHandle *handle, void *memory);
+    bool (*open_memory)(void **memory, const CUipcMemHandle *handle);
+    bool (*close_memory)(void *memory);
+
+    bool (*get_attribute)(int *value, CUdevice_attribute attribute, int gpu);
+    bool (*get_memory_info)(size_t *free_bytes, size_t *total_bytes);
+    bool (*get_memory_type)(int *type, const void *memory); // a CU_MEMORYTYPE, or 0 if pageable
 
     bool (*begin_capture)(CUstream stream);
     bool (*end_capture)(CUstream stream, CUgraph *graph);
@@ -93,7 +119,13 @@ typedef struct {
     .allocate_pooled = allocate_pooled, .free_pooled = free_pooled,                            \
     .begin_capture = begin_capture, .end_capture = end_capture, .instantiate = instantiate,    \
     .launch_graph = launch_graph, .update_graph = update_graph,                                \
-    .destroy_executable = destroy_executable, .destroy_graph = destroy_graph
+    .destroy_executable = destroy_executable, .destroy_graph = destroy_graph, \
+    .make_stream_wait = make_stream_wait, .launch_host_function = launch_host_function, \
+    .copy_peer = copy_peer, .fill = fill, .fill_async = fill_async, \
+    .allocate_managed = allocate_managed, .prefetch = prefetch, .advise = advise, \
+    .export_memory = export_memory, .open_memory = open_memory, .close_memory = close_memory, \
+    .get_attribute = get_attribute, .get_memory_info = get_memory_info, \
+    .get_memory_type = get_memory_type
 
 extern const Api driver_api;
 extern const Api runtime_api;

@@ -12,7 +12,7 @@ static bool launch_kernel(const Launch *launch)
 
 static bool launch_ex(const Launch *launch)
 {
-    CUlaunchConfig config = {SHAPE_OF(launch), launch->stream, NULL, 0};
+    CUlaunchConfig config = {SHAPE_OF(launch), launch->stream, launch->attribute, launch->attribute != NULL};
     return HAS(driver, cuLaunchKernelEx) &&
            DRIVER(cuLaunchKernelEx(&config, launch->kernel->function, launch->arguments, NULL));
 }
@@ -46,6 +46,16 @@ static bool wait_for_context(void)
 static bool query(CUstream stream)
 {
     return query_says_done(LIBRARY_DRIVER, driver.cuStreamQuery(stream), "cuStreamQuery");
+}
+
+static bool make_stream_wait(CUstream stream, CUevent event)
+{
+    return DRIVER(cuStreamWaitEvent(stream, event, 0));
+}
+
+static bool launch_host_function(CUstream stream, CUhostFn function, void *argument)
+{
+    return DRIVER(cuLaunchHostFunc(stream, function, argument));
 }
 
 static bool create_event(CUevent *event, unsigned flags)
@@ -101,6 +111,21 @@ static bool copy_async(const Copy *copy, CUstream stream)
     }
 }
 
+static bool copy_peer(const PeerEnd *to, const PeerEnd *from, size_t bytes, CUstream stream)
+{
+    return DRIVER(cuMemcpyPeerAsync(device_address(to->memory), to->context, device_address(from->memory), from->context, bytes, stream));
+}
+
+static bool fill(void *memory, unsigned char value, size_t bytes)
+{
+    return DRIVER(cuMemsetD8_v2(device_address(memory), value, bytes));
+}
+
+static bool fill_async(void *memory, unsigned char value, size_t bytes, CUstream stream)
+{
+    return DRIVER(cuMemsetD8Async(device_address(memory), value, bytes, stream));
+}
+
 static bool allocate_device(void **memory, size_t bytes)
 {
     CUdeviceptr address = 0;
@@ -145,6 +170,58 @@ static bool allocate_pooled(void **memory, size_t bytes, CUstream stream)
 static bool free_pooled(void *memory, CUstream stream)
 {
     return DRIVER(cuMemFreeAsync(device_address(memory), stream));
+}
+
+static bool allocate_managed(void **memory, size_t bytes)
+{
+    CUdeviceptr address = 0;
+ bool allocated = DRIVER(cuMemAllocManaged(&address, bytes, CU_MEM_ATTACH_GLOBAL));
+ *memory = device_pointer(address);
+ return allocated;
+}
+
+static bool prefetch(void *memory, size_t bytes, int gpu, CUstream stream)
+{
+    return DRIVER(cuMemPrefetchAsync(device_address(memory), bytes, gpu, stream));
+}
+
+static bool advise(void *memory, size_t bytes, CUmem_advise advice, int gpu)
+{
+    return DRIVER(cuMemAdvise(device_address(memory), bytes, advice, gpu));
+}
+
+static bool export_memory(CUipcMemHandle *handle, void *memory)
+{
+    return DRIVER(cuIpcGetMemHandle(handle, device_address(memory)));
+}
+
+static bool open_memory(void **memory, const CUipcMemHandle *handle)
+{
+    CUdeviceptr address = 0;
+ bool opened = DRIVER(cuIpcOpenMemHandle_v2(&address, *handle, CU_IPC_MEM_LAZY_ENABLE_PEER_ACCESS));
+ *memory = device_pointer(address);
+ return opened;
+}
+
+static bool close_memory(void *memory)
+{
+    return DRIVER(cuIpcCloseMemHandle(device_address(memory)));
+}
+
+static bool get_attribute(int *value, CUdevice_attribute attribute, int gpu)
+{
+    return DRIVER(cuDeviceGetAttribute(value, attribute, gpu));
+}
+
+static bool get_memory_info(size_t *free_bytes, size_t *total_bytes)
+{
+    return DRIVER(cuMemGetInfo_v2(free_bytes, total_bytes));
+}
+
+static bool get_memory_type(int *type, const void *memory)
+{
+    CUpointer_attribute attribute = CU_POINTER_ATTRIBUTE_MEMORY_TYPE;
+ return DRIVER(cuPointerGetAttributes(1, &attribute, (void *[]){type}, device_address(memory)));
 }
 
 static bool begin_capture(CUstream stream)

@@ -1,5 +1,16 @@
 #include "cuda/api.h"
 
+#include <string.h>
+
+// Some functions have changed their parameters and kept their names. 0 after a fault.
+static int runtime_version(void)
+{
+    static int version;
+    if (!version)
+        RUNTIME(cudaRuntimeGetVersion(&version));
+    return version;
+}
+
 static bool launch_kernel(const Launch *launch)
 {
     return RUNTIME(cudaLaunchKernel(launch->kernel->key, launch->grid, launch->block,
@@ -28,7 +39,7 @@ static bool launch_chevron(const Launch *launch)
 static bool launch_ex(const Launch *launch)
 {
     cudaLaunchConfig_t config = {launch->grid,   launch->block, launch->shared_bytes,
-                                 launch->stream, NULL,          0};
+                                 launch->stream, launch->attribute, launch->attribute != NULL};
     return HAS(runtime, cudaLaunchKernelExC) &&
            RUNTIME(cudaLaunchKernelExC(&config, launch->kernel->key, launch->arguments));
 }
@@ -65,6 +76,16 @@ static bool query(CUstream stream)
     return query_says_done(LIBRARY_RUNTIME, runtime.cudaStreamQuery(stream), "cudaStreamQuery");
 }
 
+static bool make_stream_wait(CUstream stream, CUevent event)
+{
+    return RUNTIME(cudaStreamWaitEvent(stream, event, 0));
+}
+
+static bool launch_host_function(CUstream stream, CUhostFn function, void *argument)
+{
+    return RUNTIME(cudaLaunchHostFunc(stream, function, argument));
+}
+
 static bool create_event(CUevent *event, unsigned flags)
 {
     return RUNTIME(cudaEventCreateWithFlags(event, flags));
@@ -99,6 +120,21 @@ static bool copy_async(const Copy *copy, CUstream stream)
 {
     return RUNTIME(cudaMemcpyAsync(copy->to, copy->from, copy->bytes,
                                    (cudaMemcpyKind)copy->direction, stream));
+}
+
+static bool copy_peer(const PeerEnd *to, const PeerEnd *from, size_t bytes, CUstream stream)
+{
+    return RUNTIME(cudaMemcpyPeerAsync(to->memory, to->gpu, from->memory, from->gpu, bytes, stream));
+}
+
+static bool fill(void *memory, unsigned char value, size_t bytes)
+{
+    return RUNTIME(cudaMemset(memory, value, bytes));
+}
+
+static bool fill_async(void *memory, unsigned char value, size_t bytes, CUstream stream)
+{
+    return RUNTIME(cudaMemsetAsync(memory, value, bytes, stream));
 }
 
 static bool allocate_device(void **memory, size_t bytes)
@@ -141,6 +177,74 @@ static bool free_pooled(void *memory, CUstream stream)
     return RUNTIME(cudaFreeAsync(memory, stream));
 }
 
+static bool allocate_managed(void **memory, size_t bytes)
+{
+    return RUNTIME(cudaMallocManaged(memory, bytes, CU_MEM_ATTACH_GLOBAL));
+}
+
+static cudaMemLocation location_of(int gpu)
+{
+    return gpu == CU_DEVICE_CPU ? (cudaMemLocation){CU_MEM_LOCATION_TYPE_HOST, 0} : (cudaMemLocation){CU_MEM_LOCATION_TYPE_DEVICE, gpu};
+}
+
+static bool prefetch(void *memory, size_t bytes, int gpu, CUstream stream)
+{
+    typedef cudaError_t (*Cuda12Prefetch)(const void *, size_t, int, CUstream);
+ if (runtime_version() >= 13000)
+ return RUNTIME(cudaMemPrefetchAsync(memory, bytes, location_of(gpu), 0, stream));
+ Cuda12Prefetch call = (Cuda12Prefetch)(void (*)(void))runtime.cudaMemPrefetchAsync;
+ return !fault() && call_succeeded(LIBRARY_RUNTIME, call(memory, bytes, gpu, stream), "cudaMemPrefetchAsync");
+}
+
+static bool advise(void *memory, size_t bytes, CUmem_advise advice, int gpu)
+{
+    typedef cudaError_t (*Cuda12Advise)(const void *, size_t, cudaMemoryAdvise, int);
+ if (runtime_version() >= 13000)
+ return RUNTIME(cudaMemAdvise(memory, bytes, advice, location_of(gpu)));
+ Cuda12Advise call = (Cuda12Advise)(void (*)(void))runtime.cudaMemAdvise;
+ return !fault() && call_succeeded(LIBRARY_RUNTIME, call(memory, bytes, advice, gpu), "cudaMemAdvise");
+}
+
+static bool export_memory(CUipcMemHandle *handle, void *memory)
+{
+    cudaIpcMemHandle_t own = {{0}};
+ bool exported = RUNTIME(cudaIpcGetMemHandle(&own, memory));
+ memcpy(handle, &own, sizeof own);
+ return exported;
+}
+
+static bool open_memory(void **memory, const CUipcMemHandle *handle)
+{
+    cudaIpcMemHandle_t own;
+ memcpy(&own, handle, sizeof own);
+ return RUNTIME(cudaIpcOpenMemHandle(memory, own, CU_IPC_MEM_LAZY_ENABLE_PEER_ACCESS));
+}
+
+static bool close_memory(void *memory)
+{
+    return RUNTIME(cudaIpcCloseMemHandle(memory));
+}
+
+static bool get_attribute(int *value, CUdevice_attribute attribute, int gpu)
+{
+    return RUNTIME(cudaDeviceGetAttribute(value, attribute, gpu));
+}
+
+static bool get_memory_info(size_t *free_bytes, size_t *total_bytes)
+{
+    return RUNTIME(cudaMemGetInfo(free_bytes, total_bytes));
+}
+
+static bool get_memory_type(int *type, const void *memory)
+{
+    // Several times what any release's cudaPointerAttributes takes.
+ uint64_t attributes[64];
+ if (!RUNTIME(cudaPointerGetAttributes((struct cudaPointerAttributes *)attributes, memory)))
+ return false;
+ memcpy(type, attributes, sizeof *type);
+ return true;
+}
+
 static bool begin_capture(CUstream stream)
 {
     return RUNTIME(cudaStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_THREAD_LOCAL));
@@ -161,18 +265,14 @@ static bool launch_graph(CUgraphExec executable, CUstream stream)
     return RUNTIME(cudaGraphLaunch(executable, stream));
 }
 
-// CUDA 12 changed this function's parameters and kept its name.
 static bool update_graph(CUgraphExec executable, CUgraph graph)
 {
     typedef cudaError_t (*Cuda11Update)(CUgraphExec, CUgraph, CUgraphNode *, int *);
-    static int version;
-    if (!version && !RUNTIME(cudaRuntimeGetVersion(&version)))
-        return false;
     cudaGraphExecUpdateResultInfo info = {0};
-    if (version >= 12000)
+    if (runtime_version() >= 12000)
         return RUNTIME(cudaGraphExecUpdate(executable, graph, &info));
     Cuda11Update update = (Cuda11Update)(void (*)(void))runtime.cudaGraphExecUpdate;
-    return call_succeeded(LIBRARY_RUNTIME, update(executable, graph, &info.errorNode, &info.result),
+    return !fault() && call_succeeded(LIBRARY_RUNTIME, update(executable, graph, &info.errorNode, &info.result),
                           "cudaGraphExecUpdate");
 }
 

@@ -162,7 +162,7 @@ bool compile(const char *source, const char *name, Target target, const Strings 
     return compile_program(&program, target, image, error);
 }
 
-bool compile_ptx(Text *image, Error *error)
+bool link_ptx(Text *image)
 {
     CUlinkState link = NULL;
     void *cubin = NULL;
@@ -176,7 +176,12 @@ bool compile_ptx(Text *image, Error *error)
         }
         DRIVER(cuLinkDestroy(link));
     }
-    bool compiled = !fault() || FAIL(error, "%s", fault()->reason.message);
+    return !fault();
+}
+
+bool compile_ptx(Text *image, Error *error)
+{
+    bool compiled = link_ptx(image) || FAIL(error, "%s", fault()->reason.message);
     fault_clear();
     return compiled;
 }

@@ -37,5 +37,7 @@ bool compile(const char *source, const char *name, Target target, const Strings 
 
 // The driver's own compiler, which needs a current context. Replaces PTX by a cubin for that GPU.
 bool compile_ptx(Text *image, Error *error);
+// The same within a case, which it fails or skips.
+bool link_ptx(Text *image);
 
 #endif

@@ -129,6 +129,7 @@ static bool is_limitation(int status)
     return status == CUDA_ERROR_NOT_SUPPORTED || status == CUDA_ERROR_OUT_OF_MEMORY ||
            status == CUDA_ERROR_UNSUPPORTED_PTX_VERSION ||
            status == CUDA_ERROR_JIT_COMPILATION_DISABLED ||
+           status == CUDA_ERROR_PEER_ACCESS_UNSUPPORTED || status == CUDA_ERROR_TOO_MANY_PEERS ||
            status == cudaErrorCallRequiresNewerDriver;
 }
 

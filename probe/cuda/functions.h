@@ -16,6 +16,7 @@
     X(OPTIONAL, CUresult, cuDeviceGetLuid, (char *, unsigned *, CUdevice)) \
     X(REQUIRED, CUresult, cuDeviceGetPCIBusId, (char *, int, CUdevice)) \
     X(REQUIRED, CUresult, cuDeviceGetAttribute, (int *, CUdevice_attribute, CUdevice)) \
+    X(REQUIRED, CUresult, cuDeviceCanAccessPeer, (int *, CUdevice, CUdevice)) \
     X(REQUIRED, CUresult, cuDeviceTotalMem_v2, (size_t *, CUdevice)) \
     X(REQUIRED, CUresult, cuDevicePrimaryCtxRetain, (CUcontext *, CUdevice)) \
     X(REQUIRED, CUresult, cuDevicePrimaryCtxSetFlags_v2, (CUdevice, unsigned)) \
@@ -23,6 +24,8 @@
     X(REQUIRED, CUresult, cuCtxDestroy_v2, (CUcontext)) \
     X(REQUIRED, CUresult, cuCtxSetCurrent, (CUcontext)) \
     X(REQUIRED, CUresult, cuCtxSynchronize, (void)) \
+    X(REQUIRED, CUresult, cuCtxEnablePeerAccess, (CUcontext, unsigned)) \
+    X(REQUIRED, CUresult, cuCtxDisablePeerAccess, (CUcontext)) \
     X(REQUIRED, CUresult, cuModuleLoadData, (CUmodule *, const void *)) \
     X(REQUIRED, CUresult, cuModuleLoadDataEx, (CUmodule *, const void *, unsigned, CUjit_option *, void **)) \
     X(REQUIRED, CUresult, cuModuleGetFunction, (CUfunction *, CUmodule, const char *)) \
@@ -52,6 +55,10 @@
     X(REQUIRED, CUresult, cuStreamDestroy_v2, (CUstream)) \
     X(REQUIRED, CUresult, cuStreamSynchronize, (CUstream)) \
     X(REQUIRED, CUresult, cuStreamQuery, (CUstream)) \
+    X(REQUIRED, CUresult, cuStreamWaitEvent, (CUstream, CUevent, unsigned)) \
+    X(OPTIONAL, CUresult, cuStreamWaitValue32_v2, (CUstream, CUdeviceptr, uint32_t, unsigned)) \
+    X(OPTIONAL, CUresult, cuStreamWriteValue32_v2, (CUstream, CUdeviceptr, uint32_t, unsigned)) \
+    X(REQUIRED, CUresult, cuLaunchHostFunc, (CUstream, CUhostFn, void *)) \
     X(REQUIRED, CUresult, cuEventCreate, (CUevent *, unsigned)) \
     X(REQUIRED, CUresult, cuEventDestroy_v2, (CUevent)) \
     X(REQUIRED, CUresult, cuEventRecord, (CUevent, CUstream)) \
@@ -71,6 +78,22 @@
     X(REQUIRED, CUresult, cuDeviceGetDefaultMemPool, (CUmemoryPool *, CUdevice)) \
     X(REQUIRED, CUresult, cuMemPoolSetAttribute, (CUmemoryPool, CUmemPool_attribute, void *)) \
     X(REQUIRED, CUresult, cuMemPoolTrimTo, (CUmemoryPool, size_t)) \
+    X(REQUIRED, CUresult, cuMemAllocManaged, (CUdeviceptr *, size_t, unsigned)) \
+    X(REQUIRED, CUresult, cuMemPrefetchAsync, (CUdeviceptr, size_t, CUdevice, CUstream)) \
+    X(REQUIRED, CUresult, cuMemAdvise, (CUdeviceptr, size_t, CUmem_advise, CUdevice)) \
+    X(REQUIRED, CUresult, cuMemGetAllocationGranularity, (size_t *, const CUmemAllocationProp *, CUmemAllocationGranularity_flags)) \
+    X(REQUIRED, CUresult, cuMemAddressReserve, (CUdeviceptr *, size_t, size_t, CUdeviceptr, unsigned long long)) \
+    X(REQUIRED, CUresult, cuMemAddressFree, (CUdeviceptr, size_t)) \
+    X(REQUIRED, CUresult, cuMemCreate, (CUmemGenericAllocationHandle *, size_t, const CUmemAllocationProp *, unsigned long long)) \
+    X(REQUIRED, CUresult, cuMemRelease, (CUmemGenericAllocationHandle)) \
+    X(REQUIRED, CUresult, cuMemMap, (CUdeviceptr, size_t, size_t, CUmemGenericAllocationHandle, unsigned long long)) \
+    X(REQUIRED, CUresult, cuMemUnmap, (CUdeviceptr, size_t)) \
+    X(REQUIRED, CUresult, cuMemSetAccess, (CUdeviceptr, size_t, const CUmemAccessDesc *, size_t)) \
+    X(REQUIRED, CUresult, cuIpcGetMemHandle, (CUipcMemHandle *, CUdeviceptr)) \
+    X(REQUIRED, CUresult, cuIpcOpenMemHandle_v2, (CUdeviceptr *, CUipcMemHandle, unsigned)) \
+    X(REQUIRED, CUresult, cuIpcCloseMemHandle, (CUdeviceptr)) \
+    X(REQUIRED, CUresult, cuPointerGetAttributes, (unsigned, CUpointer_attribute *, void **, CUdeviceptr)) \
+    X(REQUIRED, CUresult, cuMemsetD8_v2, (CUdeviceptr, unsigned char, size_t)) \
     X(REQUIRED, CUresult, cuMemsetD8Async, (CUdeviceptr, unsigned char, size_t, CUstream)) \
     X(REQUIRED, CUresult, cuMemcpyHtoD_v2, (CUdeviceptr, const void *, size_t)) \
     X(REQUIRED, CUresult, cuMemcpyDtoH_v2, (void *, CUdeviceptr, size_t)) \
@@ -78,6 +101,7 @@
     X(REQUIRED, CUresult, cuMemcpyHtoDAsync_v2, (CUdeviceptr, const void *, size_t, CUstream)) \
     X(REQUIRED, CUresult, cuMemcpyDtoHAsync_v2, (void *, CUdeviceptr, size_t, CUstream)) \
     X(REQUIRED, CUresult, cuMemcpyDtoDAsync_v2, (CUdeviceptr, CUdeviceptr, size_t, CUstream)) \
+    X(REQUIRED, CUresult, cuMemcpyPeerAsync, (CUdeviceptr, CUcontext, CUdeviceptr, CUcontext, size_t, CUstream)) \
     X(OPTIONAL, CUresult, cuMemcpyBatchAsync, (CUdeviceptr *, CUdeviceptr *, size_t *, size_t, CUmemcpyAttributes *, size_t *, size_t, size_t *, CUstream)) \
     X(REQUIRED, CUresult, cuStreamBeginCapture_v2, (CUstream, CUstreamCaptureMode)) \
     X(REQUIRED, CUresult, cuStreamEndCapture, (CUstream, CUgraph *)) \
@@ -91,12 +115,15 @@
     X(REQUIRED, CUresult, cuGraphExecDestroy, (CUgraphExec)) \
     X(REQUIRED, CUresult, cuGraphDestroy, (CUgraph))
 
-// cudaGraphExecUpdate is declared as CUDA 12 has it; in 11 it takes cuGraphExecUpdate's parameters.
+// These are as CUDA 13 has them. cudaGraphExecUpdate before 12, and cudaMemPrefetchAsync and
+// cudaMemAdvise before 13, take the parameters of the driver's functions above.
 #define RUNTIME_FUNCTIONS(X) \
     X(REQUIRED, cudaError_t, cudaRuntimeGetVersion, (int *)) \
     X(REQUIRED, const char *, cudaGetErrorName, (cudaError_t)) \
     X(REQUIRED, cudaError_t, cudaSetDevice, (int)) \
     X(REQUIRED, cudaError_t, cudaDeviceSynchronize, (void)) \
+    X(REQUIRED, cudaError_t, cudaDeviceGetAttribute, (int *, cudaDeviceAttr, int)) \
+    X(REQUIRED, cudaError_t, cudaGetDeviceProperties, (struct cudaDeviceProp *, int)) \
     X(REQUIRED, void **, __cudaRegisterFatBinary, (void *)) \
     X(REQUIRED, void, __cudaRegisterFunction, (void **, const char *, char *, const char *, int, void *, void *, void *, void *, int *)) \
     X(REQUIRED, void, __cudaRegisterFatBinaryEnd, (void **)) \
@@ -114,6 +141,8 @@
     X(REQUIRED, cudaError_t, cudaStreamDestroy, (CUstream)) \
     X(REQUIRED, cudaError_t, cudaStreamSynchronize, (CUstream)) \
     X(REQUIRED, cudaError_t, cudaStreamQuery, (CUstream)) \
+    X(REQUIRED, cudaError_t, cudaStreamWaitEvent, (CUstream, CUevent, unsigned)) \
+    X(REQUIRED, cudaError_t, cudaLaunchHostFunc, (CUstream, cudaHostFn_t, void *)) \
     X(REQUIRED, cudaError_t, cudaEventCreateWithFlags, (CUevent *, unsigned)) \
     X(REQUIRED, cudaError_t, cudaEventDestroy, (CUevent)) \
     X(REQUIRED, cudaError_t, cudaEventRecord, (CUevent, CUstream)) \
@@ -127,8 +156,19 @@
     X(REQUIRED, cudaError_t, cudaHostUnregister, (void *)) \
     X(REQUIRED, cudaError_t, cudaMallocAsync, (void **, size_t, CUstream)) \
     X(REQUIRED, cudaError_t, cudaFreeAsync, (void *, CUstream)) \
+    X(REQUIRED, cudaError_t, cudaMallocManaged, (void **, size_t, unsigned)) \
+    X(REQUIRED, cudaError_t, cudaMemPrefetchAsync, (const void *, size_t, cudaMemLocation, unsigned, CUstream)) \
+    X(REQUIRED, cudaError_t, cudaMemAdvise, (const void *, size_t, cudaMemoryAdvise, cudaMemLocation)) \
+    X(REQUIRED, cudaError_t, cudaIpcGetMemHandle, (cudaIpcMemHandle_t *, void *)) \
+    X(REQUIRED, cudaError_t, cudaIpcOpenMemHandle, (void **, cudaIpcMemHandle_t, unsigned)) \
+    X(REQUIRED, cudaError_t, cudaIpcCloseMemHandle, (void *)) \
+    X(REQUIRED, cudaError_t, cudaMemGetInfo, (size_t *, size_t *)) \
+    X(REQUIRED, cudaError_t, cudaPointerGetAttributes, (struct cudaPointerAttributes *, const void *)) \
+    X(REQUIRED, cudaError_t, cudaMemset, (void *, int, size_t)) \
+    X(REQUIRED, cudaError_t, cudaMemsetAsync, (void *, int, size_t, CUstream)) \
     X(REQUIRED, cudaError_t, cudaMemcpy, (void *, const void *, size_t, cudaMemcpyKind)) \
     X(REQUIRED, cudaError_t, cudaMemcpyAsync, (void *, const void *, size_t, cudaMemcpyKind, CUstream)) \
+    X(REQUIRED, cudaError_t, cudaMemcpyPeerAsync, (void *, int, const void *, int, size_t, CUstream)) \
     X(REQUIRED, cudaError_t, cudaStreamBeginCapture, (CUstream, cudaStreamCaptureMode)) \
     X(REQUIRED, cudaError_t, cudaStreamEndCapture, (CUstream, CUgraph *)) \
     X(REQUIRED, cudaError_t, cudaGraphInstantiateWithFlags, (CUgraphExec *, CUgraph, unsigned long long)) \

@@ -24,6 +24,10 @@ static const struct {
     {"supports.registered_memory", CU_DEVICE_ATTRIBUTE_HOST_REGISTER_SUPPORTED, true},
     {"supports.memory_pools", CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED, true},
     {"supports.cooperative_launch", CU_DEVICE_ATTRIBUTE_COOPERATIVE_LAUNCH, true},
+    {"supports.cluster_launch", CU_DEVICE_ATTRIBUTE_CLUSTER_LAUNCH, true},
+    {"supports.managed_memory", CU_DEVICE_ATTRIBUTE_MANAGED_MEMORY, true},
+    {"supports.concurrent_managed_access", CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS, true},
+    {"supports.virtual_memory", CU_DEVICE_ATTRIBUTE_VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED, true},
 };
 
 // An older driver refuses an attribute that it does not know; the fact is then unknown.
@@ -103,6 +107,7 @@ static json_t *describe_gpu(int index)
     fact_set(gpu, "numa_node", node >= 0 ? json_integer(node) : NULL);
     fact_set(gpu, "hardware_scheduling", hardware_scheduling(device));
     add_slot(gpu, bus_id);
+    fact_set(gpu, "iommu", json_text(os_pci_iommu(bus_id)));
     return gpu;
 }
 

@@ -11,7 +11,7 @@ static void add_file(Text *source, const char *name)
 
 static bool has_own_module(const char *name)
 {
-    return same_text(name, "core.cu") || same_text(name, "loop_while.cu");
+    return same_text(name, "core.cu") || same_text(name, "loop_while.cu") || same_text(name, "dependent.cu");
 }
 
 // `files` ends with NULL. Without it, the module has every file that is not in another.
@@ -43,6 +43,11 @@ char *conditional_module(Language language)
 {
     static const char *const files[] = {"conditional.cuh", "loop.cu", "loop_while.cu", NULL};
     return module_of("conditional.ptx", files, language);
+}
+
+char *dependent_module(Language language)
+{
+    return module_of("dependent.ptx", (const char *[]){"dependent.cu", NULL}, language);
 }
 
 static void generate_source(Text *module, uint64_t count)

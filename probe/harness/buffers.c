@@ -76,6 +76,9 @@ void release_buffers(Device *device)
     for (size_t i = 0; i < MOST_BUFFERS; i++)
         if (buffers[i].bytes)
             release(&buffers[i]);
+    if (device->settling_word)
+        driver_api.free_device(device->settling_word);
+    device->settling_word = NULL;
 }
 
 static uint64_t bytes_held(Device *device, Pool pool)
@@ -103,16 +106,24 @@ bool make_room(Device *device, MemoryKind kind, size_t bytes)
                      format_bytes((double)limit).text, names[pool]);
 }
 
+char *touched_pages(size_t bytes, int node)
+{
+    char *pages = os_pages_allocate(bytes, node);
+    if (!pages && node != ANY_NODE)
+        skip_case("memory cannot be placed on NUMA node %d", node);
+    else if (!pages)
+        skip_case("there is too little host memory");
+    // Until it is written, every page is the same page of zeros.
+    for (size_t at = 0; pages && at < bytes; at += 4096)
+        pages[at] = 1;
+    return pages;
+}
+
 static bool acquire_pages(const Device *device, Buffer *buffer)
 {
-    buffer->host = os_pages_allocate(buffer->bytes, buffer->node);
-    if (!buffer->host && buffer->node != ANY_NODE)
-        return SKIP_CASE("memory cannot be placed on NUMA node %d", buffer->node);
+    buffer->host = touched_pages(buffer->bytes, buffer->node);
     if (!buffer->host)
-        return SKIP_CASE("there is too little host memory");
-    // Until it is written, every page is the same page of zeros.
-    for (size_t at = 0; at < buffer->bytes; at += 4096)
-        buffer->host[at] = 1;
+        return false;
     if (buffer->kind == MEMORY_PAGEABLE ||
         (device_supports(device, "registered_memory") &&
          driver_api.register_host(buffer->host, buffer->bytes, 0)))

@@ -31,6 +31,8 @@ Buffer *shared_buffer_on_node(Device *device, MemoryKind kind, size_t bytes, int
 // Pinned memory that kernels can reach.
 Buffer *shared_mapped_buffer(Device *device, size_t bytes);
 
+// Pageable memory that has been written, for os_pages_free. NULL if the case is skipped.
+char *touched_pages(size_t bytes, int node);
 // For a probe that allocates by itself. If that much is not allowed, the case is skipped.
 bool make_room(Device *device, MemoryKind kind, size_t bytes);
 // Lets the next probe have or evict every buffer.

@@ -14,25 +14,25 @@ bool graph_make(CapturedGraph *captured, Trial *trial, void (*queue)(Trial *))
            trial->api->instantiate(&captured->executable, captured->graph);
 }
 
-bool graph_start_while(CapturedGraph *captured, const Trial *trial,
+bool graph_start_conditional(CapturedGraph *captured, const Trial *trial, bool value,
                        CUgraphConditionalHandle *condition)
 {
     if (!driver.cuGraphConditionalHandleCreate || !driver.cuGraphAddNode ||
         !driver.cuStreamBeginCaptureToGraph)
-        return SKIP_CASE("a WHILE node needs a driver for CUDA 12.3 or later");
+        return SKIP_CASE("a conditional node needs a driver for CUDA 12.3 or later");
     return DRIVER(cuGraphCreate(&captured->graph, 0)) &&
            DRIVER(cuGraphConditionalHandleCreate(condition, captured->graph, trial->device->context,
-                                                 1, CU_GRAPH_COND_ASSIGN_DEFAULT));
+                                                 value, CU_GRAPH_COND_ASSIGN_DEFAULT));
 }
 
-bool graph_finish_while(CapturedGraph *captured, Trial *trial, CUgraphConditionalHandle condition,
+bool graph_finish_conditional(CapturedGraph *captured, Trial *trial, CUgraphConditionalNodeType type, CUgraphConditionalHandle condition,
                         void (*queue)(Trial *))
 {
     Device *device = trial->device;
     CUgraphNode node = NULL;
     CUgraphNodeParams parameters = {.type = CU_GRAPH_NODE_TYPE_CONDITIONAL, .reserved1 = {0}};
     parameters.conditional.handle = condition;
-    parameters.conditional.type = CU_GRAPH_COND_TYPE_WHILE;
+    parameters.conditional.type = type;
     parameters.conditional.size = 1;
     parameters.conditional.ctx = device->context;
     if (!DRIVER(cuGraphAddNode(&node, captured->graph, NULL, 0, &parameters)))

@@ -12,13 +12,13 @@ typedef struct {
 bool graph_capture(CapturedGraph *captured, Trial *trial, void (*queue)(Trial *));
 // Captures and instantiates.
 bool graph_make(CapturedGraph *captured, Trial *trial, void (*queue)(Trial *));
-// An empty graph, and the condition of its WHILE node, which is true at each launch. Where there
-// are no conditional nodes the case is skipped.
-bool graph_start_while(CapturedGraph *captured, const Trial *trial,
-                       CUgraphConditionalHandle *condition);
-// Adds that node, captures its body, and instantiates. A kernel of the body must end the loop.
-bool graph_finish_while(CapturedGraph *captured, Trial *trial, CUgraphConditionalHandle condition,
-                        void (*queue)(Trial *));
+// An empty graph, and the condition of its conditional node, which has `value` at each launch.
+// Where there are no such nodes the case is skipped.
+bool graph_start_conditional(CapturedGraph *captured, const Trial *trial, bool value,
+                             CUgraphConditionalHandle *condition);
+// Adds that node, captures its body, and instantiates. A kernel of a WHILE node must end the loop.
+bool graph_finish_conditional(CapturedGraph *captured, Trial *trial, CUgraphConditionalNodeType type,
+                              CUgraphConditionalHandle condition, void (*queue)(Trial *));
 bool graph_replay(const CapturedGraph *captured, const Trial *trial);
 // Destroys what there is of it.
 void graph_free(CapturedGraph *captured, const Trial *trial);

@@ -4,6 +4,8 @@
 #include "harness/kernels.h"
 #include "harness/worker_state.h"
 
+#include <stdlib.h>
+
 bool device_open(Device *device, unsigned context_flags)
 {
     return DRIVER(cuDeviceGet(&device->handle, device->ordinal)) &&
@@ -30,6 +32,7 @@ void device_destroy_further(Device *device)
     if (device->context)
         DRIVER(cuCtxDestroy_v2(device->context));
     forget_kernels(device);
+    free(device->buffers);
     *device = (Device){0};
 }
 

@@ -15,25 +15,27 @@ typedef struct {
     CUcontext context;
     CUstream stream; // non-blocking
     bool runtime_is_ready;
+    bool is_peer; // it may be another kind of GPU than the kernels were compiled for
 
     // Each module makes its part at the first use.
     struct Buffer *buffers;               // buffers.c
     struct LoadedKernel *kernels;         // kernels.c
     CUmodule core_module, other_module;   // kernels.c
     CUmodule conditional_module;          // kernels.c
+    CUmodule dependent_module;            // kernels.c
     Signals *signals, *signals_on_device; // signals.c: the same memory, by its two addresses
     CUevent timing_events[2];             // signals.c
     enum { LAUNCHES_UNTRIED, LAUNCHES_ASYNCHRONOUS, LAUNCHES_BLOCKING } launches; // signals.c
     double cycles_per_ns;                                                         // launcher.c
     uint64_t clock_read_ns;                                                       // launcher.c
-    void *settling_word;                                                          // transfer.c
+    void *settling_word;                                                          // transfer.c, until release_buffers
 } Device;
 
 // Retains the GPU's primary context, which both APIs use, and makes it current.
 bool device_open(Device *device, unsigned context_flags);
 // Makes a further context on the same GPU as `first`, and leaves it current.
 bool device_open_further(Device *device, const Device *first);
-// Destroys a further context with all that is in it. It takes no buffers or runtime kernels.
+// Destroys a further context with all that is in it. Release its buffers first.
 void device_destroy_further(Device *device);
 bool device_make_current(const Device *device);
 // Loads the runtime, and has it set the device up.

@@ -1,5 +1,6 @@
 #include "harness/kernels.h"
 
+#include "cuda/compiler.h"
 #include "cuda/own_modules.h"
 #include "cuda/registration.h"
 #include "harness/images.h"
@@ -19,8 +20,29 @@ static bool is_in_core(const LoadedKernel *loaded)
     return same_text(loaded->name, "empty") || same_text(loaded->name, "mark");
 }
 
+static bool is_dependent(const LoadedKernel *loaded)
+{
+    return same_text(loaded->name, "dependent_step");
+}
+
+// Made by the driver, and only where a case asks for it, as most GPUs cannot run it.
+static const char *dependent_image(void)
+{
+    static Text cubin;
+    if (cubin.data)
+        return cubin.data;
+    char *ptx = dependent_module(AS_PTX);
+    text_add(&cubin, ptx);
+    free(ptx);
+    if (!link_ptx(&cubin))
+        text_free(&cubin);
+    return cubin.data;
+}
+
 static const char *image_of(const LoadedKernel *loaded)
 {
+    if (is_dependent(loaded))
+        return dependent_image();
     return image(is_in_core(loaded) ? IMAGE_CORE : IMAGE_KERNELS);
 }
 
@@ -36,11 +58,11 @@ static bool load_conditional_module(CUmodule *module)
 
 static CUmodule module_of(Device *device, const LoadedKernel *loaded)
 {
-    if (same_text(loaded->name, "loop_while_step"))
+    if (ends_with(loaded->name, "while_step"))
         return device->conditional_module || load_conditional_module(&device->conditional_module)
                    ? device->conditional_module
                    : NULL;
-    CUmodule *module = is_in_core(loaded) ? &device->core_module : &device->other_module;
+    CUmodule *module = is_in_core(loaded) ? &device->core_module : is_dependent(loaded) ? &device->dependent_module : &device->other_module;
     return image_of(loaded) && (*module || DRIVER(cuModuleLoadData(module, image_of(loaded))))
                ? *module
                : NULL;

@@ -3,6 +3,9 @@
 #include "harness/signals.h"
 
 #include <math.h>
+#include <string.h>
+
+enum { CLUSTER_BLOCKS = 2 };
 
 static bool launch_grid(const Launch *launch)
 {
@@ -38,6 +41,24 @@ static LaunchCall call_of(const Trial *trial)
     return id_is(trial->id, "call", "ex") ? trial->api->launch_ex : trial->api->launch;
 }
 
+void launcher_set_attribute(Launcher *launcher, const Api *api, int id, dim3 value)
+{
+    launcher->attribute.id = id;
+    memcpy(launcher->attribute.value, &value, sizeof value);
+    launcher->launch.attribute = &launcher->attribute;
+    launcher->call = api->launch_ex;
+}
+
+// A driver that does not know of clusters leaves the fact unknown.
+static bool make_cluster(const Trial *trial, Launcher *launcher)
+{
+    launcher->launch.grid.x = CLUSTER_BLOCKS;
+    launcher_set_attribute(launcher, trial->api, CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION,
+                           (dim3){CLUSTER_BLOCKS, 1, 1});
+    return fact_is_true(trial->device->facts, "supports.cluster_launch") ||
+           SKIP_CASE("clusters need compute capability 9.0 and a driver for CUDA 11.8");
+}
+
 bool launcher_set_up(Trial *trial)
 {
     Device *device = trial->device;
@@ -59,7 +80,7 @@ bool launcher_set_up(Trial *trial)
         LAUNCH_1D(find_kernel(device, kernel.text, trial->api), (unsigned)id_number(id, "grid", 1),
                   (unsigned)id_number(id, "block", 1), stream_of(trial),
                   launcher->arguments[0] ? launcher->arguments : NULL);
-    return launcher->launch.kernel &&
+    return launcher->launch.kernel && (!id_is(id, "call", "cluster") || make_cluster(trial, launcher)) &&
            (!id_is(id, "call", "cooperative") || device_supports(device, "cooperative_launch"));
 }
 
@@ -90,7 +111,7 @@ bool launcher_verify(Trial *trial)
 {
     Launcher marking = *(Launcher *)trial->state;
     // Every thread writes over the bus, so a large grid would take long and prove no more.
-    marking.launch.grid.x = 1;
+    marking.launch.grid.x = MIN(marking.launch.grid.x, CLUSTER_BLOCKS);
     if (!launcher_make_mark(trial, &marking))
         return false;
     trial->device->signals->marked = 0;
@@ -125,6 +146,14 @@ static bool read_clock_rate(Device *device, uint64_t duration_ns, double *cycles
         return FAIL_CASE("the kernel that measures the GPU's clock did not run");
     *cycles_per_ns = (double)device->signals->answers[0] / (double)device->signals->answers[1];
     return true;
+}
+
+bool read_gpu_clock(Device *device, double *mhz)
+{
+    double cycles_per_ns = 0;
+    bool was_read = read_clock_rate(device, 20 * MICROSECOND, &cycles_per_ns);
+    *mhz = 1000 * cycles_per_ns;
+    return was_read;
 }
 
 // A new rate counts once two readings in a row agree. The first are long, to warm the GPU up.

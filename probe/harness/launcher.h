@@ -10,6 +10,7 @@
 typedef struct {
     LaunchCall call;
     Launch launch;
+    CUlaunchAttribute attribute;
     uint64_t work_cycles;
     struct {
         volatile uint32_t *target;
@@ -22,6 +23,9 @@ typedef struct {
 bool launcher_set_up(Trial *trial);
 // Launches a kernel that writes, in the same way, and looks for what it wrote.
 bool launcher_verify(Trial *trial);
+
+// Gives the launch one attribute, whose value is up to three numbers.
+void launcher_set_attribute(Launcher *launcher, const Api *api, int id, dim3 value);
 
 // Call it before a sample. Any other launch of the kernel resets cuLaunchGrid's block and
 // arguments.
@@ -47,6 +51,8 @@ bool launch_named(Device *device, const char *kernel, unsigned grid, unsigned bl
 // Of 256 threads, for a kernel that strides over `items`.
 unsigned blocks_for(uint64_t items);
 
+// By a kernel of 20 µs in the device's stream.
+bool read_gpu_clock(Device *device, double *mhz);
 // The GPU's cycles in so long. Many GPUs change their clock with the load, so call it before each
 // sample: every 2 ms it measures the rate again, with a kernel in the device's stream.
 bool cycles_for(Device *device, uint64_t ns, uint64_t *cycles);

@@ -62,6 +62,7 @@ void team_run(const Team *team, Trial *trial)
             os_thread_join(members[i].thread);
         slowest_ns = MAX(slowest_ns, members[i].work_ns);
     }
-    trial_record_ns(trial, NULL, (double)slowest_ns);
+    if (trial)
+        trial_record_ns(trial, NULL, (double)slowest_ns);
     free(members);
 }

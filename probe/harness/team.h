@@ -15,7 +15,7 @@ typedef struct {
 int usable_cpus(void);
 // Otherwise the case is skipped: it would measure the scheduler.
 bool has_cpus(int threads);
-// Records the slowest member's time for its work as the trial's figure.
+// Records the slowest member's time for its work as the figure of `trial`, if there is one.
 void team_run(const Team *team, Trial *trial);
 
 #endif

@@ -76,7 +76,7 @@ static bool set_up(Device *device, const char *symbol)
                            {asked->block.x, asked->block.y, asked->block.z},
                            (unsigned)asked->shared_bytes,
                            device->stream,
-                           allocate(asked->arguments.count + 1, sizeof(void *))};
+                           .arguments = allocate(asked->arguments.count + 1, sizeof(void *))};
     for (size_t i = 0; i < asked->arguments.count; i++)
         user.launch.arguments[i] = lay_out(device, &asked->arguments.items[i], i + 1);
     return !fault();

@@ -190,6 +190,9 @@ void os_describe_host(OsHost *host);
 int os_pci_numa_node(const char *bus_id);
 // The most that all bridges between that device and the CPU can do. Unknown in a virtual machine.
 OsSlot os_pci_slot(const char *bus_id);
+// What the IOMMU does with that device's addresses: "translating", "passthrough" or "off". NULL if
+// unknown, as where a hypervisor hides it.
+const char *os_pci_iommu(const char *bus_id);
 // Whether Windows schedules the adapter with this LUID in hardware.
 OsAnswer os_hardware_scheduling(const char luid[8]);
 

@@ -1,7 +1,9 @@
 // Getting memory and handles, and giving them back.
 #include "probes/probes.h"
 
+#include "catalog/sweep.h"
 #include "harness/buffers.h"
+#include "harness/worker_state.h"
 
 typedef struct {
     size_t bytes;
@@ -42,10 +44,31 @@ static void sample_device(Trial *trial)
     finish_timing(trial);
 }
 
+// It is the first of its family, so nothing small is alive.
+static bool set_up_block(Trial *trial)
+{
+    Request *request = trial->state;
+    request->bytes = id_number(trial->id, "bytes", 0);
+    return make_room(trial->device, MEMORY_DEVICE, request->bytes);
+}
+
+const Probe alloc_block = {
+    .name = "alloc.block",
+    .question = "What does a small allocation cost when the driver has no block to reuse?",
+    .timed = "As alloc.device, with no other allocation alive, so that the driver takes a block of "
+             "2 MiB and gives it back each time.",
+    .cases = BOTH_APIS "/bytes={4096,1048576}",
+    .rounds = 6,
+    .repeats = 3,
+    .state_bytes = sizeof(Request),
+    .set_up = set_up_block,
+    .sample = sample_device,
+};
+
 const Probe alloc_device = {
     .name = "alloc.device",
     .question = "What does device memory cost to allocate and free?",
-    .timed = "cuMemAlloc and cuMemFree, or cudaMalloc and cudaFree; the parts are `allocate` and "
+    .timed = "cuMemAlloc and cuMemFree, or cudaMalloc and cudaFree, beside a small allocation that stays alive; the parts are `allocate` and "
              "`free`, here and in all of alloc.",
     .cases = BOTH_APIS "/bytes={4096,1048576,16777216,268435456}",
     .rounds = 12,
@@ -61,6 +84,33 @@ static bool set_up_pinned(Trial *trial)
     return set_up_request(trial, MEMORY_PINNED);
 }
 
+// Windows lets a program pin only a part of the memory, and the driver then says that there is none.
+static void explain_refusal(void)
+{
+    const char *platform = fact_text(worker.environment, "platform");
+    if (!fault() || fault()->status != CUDA_ERROR_OUT_OF_MEMORY ||
+        !(same_text(platform, "wsl2") || same_text(platform, "wddm")))
+        return;
+    fault_clear();
+    skip_case("Windows refused to pin that much. Under WDDM and in WSL2 it allows at most about half "
+              "of the memory, however much is free");
+}
+
+// Pinning gigabytes takes seconds, and as long through either API.
+static void add_users_sizes(Cases *cases, const char *parameters)
+{
+    for (size_t i = 0; i < cases->choices->sizes.count; i++) {
+        unsigned long long bytes = cases->choices->sizes.items[i];
+        add_cases(cases, "%s/bytes=%llu%s", bytes < GIB ? BOTH_APIS : "api=driver", bytes,
+                  parameters);
+    }
+}
+
+static void add_pinned_cases(Cases *cases)
+{
+    add_users_sizes(cases, "");
+}
+
 static void sample_pinned(Trial *trial)
 {
     const Request *request = trial->state;
@@ -71,13 +121,16 @@ static void sample_pinned(Trial *trial)
     if (allocated)
         trial->api->free_pinned(memory);
     finish_timing(trial);
+    explain_refusal();
 }
 
 const Probe alloc_pinned = {
     .name = "alloc.pinned",
     .question = "What does pinned host memory cost to allocate and free?",
-    .timed = "cuMemHostAlloc and cuMemFreeHost, or cudaHostAlloc and cudaFreeHost.",
+    .timed = "cuMemHostAlloc and cuMemFreeHost, or cudaHostAlloc and cudaFreeHost. `--bytes` adds sizes.",
     .cases = BOTH_APIS "/bytes={4096,1048576,16777216}",
+    .add_chosen_cases = add_pinned_cases,
+    .takes_sizes = true,
     .rounds = 12,
     .repeats = 3,
     .budget_ns = 4 * MILLISECOND,
@@ -89,10 +142,11 @@ const Probe alloc_pinned = {
 static bool set_up_registered(Trial *trial)
 {
     Request *request = trial->state;
-    const Buffer *buffer =
-        device_supports(trial->device, "registered_memory") && set_up_pinned(trial)
-            ? shared_buffer(trial->device, MEMORY_PAGEABLE, request->bytes)
-            : NULL;
+    if (!device_supports(trial->device, "registered_memory") || !set_up_pinned(trial))
+        return false;
+    if (id_is(trial->id, "pages", "new"))
+        return true;
+    const Buffer *buffer = shared_buffer(trial->device, MEMORY_PAGEABLE, request->bytes);
     request->pages = buffer ? buffer->host : NULL;
     return buffer != NULL;
 }
@@ -101,18 +155,35 @@ static void sample_registered(Trial *trial)
 {
     const Request *request = trial->state;
     timer_start(trial);
-    bool registered = trial->api->register_host(request->pages, request->bytes, 0);
+    void *pages = request->pages ? request->pages : touched_pages(request->bytes, ANY_NODE);
+    if (!pages)
+        return;
+    if (!request->pages)
+        timer_split(trial, "touch");
+    bool registered = trial->api->register_host(pages, request->bytes, 0);
     timer_split(trial, "allocate");
     if (registered)
-        trial->api->unregister_host(request->pages);
+        trial->api->unregister_host(pages);
+    if (!request->pages)
+        os_pages_free(pages, request->bytes);
     finish_timing(trial);
+    explain_refusal();
+}
+
+static void add_registered_cases(Cases *cases)
+{
+    add_users_sizes(cases, "/pages=new");
 }
 
 const Probe alloc_registered = {
     .name = "alloc.registered",
     .question = "What does it cost to pin memory that the program already has?",
-    .timed = "Registering and unregistering pages that have been written.",
-    .cases = BOTH_APIS "/bytes={4096,1048576,16777216}",
+    .timed = "Registering and unregistering pages that have been written. With `pages=new` they are "
+             "first taken from the system and written, which is the part `touch`, and given back at "
+             "the end; `--bytes` adds sizes of that.",
+    .cases = BOTH_APIS "/bytes={4096,1048576,16777216} " BOTH_APIS "/bytes=16777216/pages=new",
+    .add_chosen_cases = add_registered_cases,
+    .takes_sizes = true,
     .rounds = 12,
     .repeats = 3,
     .budget_ns = 4 * MILLISECOND,

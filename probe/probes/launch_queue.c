@@ -1,7 +1,11 @@
 // What becomes of launches that wait in the queue.
 #include "probes/probes.h"
 
+#include "cuda/gpus.h"
+#include "cuda/own_modules.h"
+#include "harness/buffers.h"
 #include "harness/launcher.h"
+#include "harness/pattern.h"
 #include "harness/signals.h"
 
 enum { GAP_BATCH = 128, LONGEST_QUEUE = 16384, HIDING_BATCH = 128 };
@@ -23,14 +27,74 @@ static void sample_gap(Trial *trial)
 const Probe launch_gap = {
     .name = "launch.gap",
     .question = "How quickly does the GPU get through kernels that are already queued?",
-    .timed = "128 empty kernels queued in a blocked stream, between two events, divided by 128.",
+    .timed = "128 empty kernels queued in a blocked stream, between two events, divided by 128. With `call=cluster` each is a cluster of two blocks.",
     .needs = NEEDS_KERNELS,
-    .cases = BOTH_APIS,
+    .cases = BOTH_APIS " " BOTH_APIS "/call=cluster",
     .rounds = 3,
     .state_bytes = sizeof(Launcher),
     .set_up = set_up_gap,
     .verify = launcher_verify,
     .sample = sample_gap,
+};
+
+typedef struct {
+    Launcher launcher;
+    uint32_t *count; // in device memory; each kernel adds one
+} Dependents;
+
+static bool set_up_dependent(Trial *trial)
+{
+    Dependents *state = trial->state;
+    Launcher *launcher = &state->launcher;
+    if (gpu_architecture(trial->device->facts) < DEPENDENT_ARCHITECTURE)
+        return SKIP_CASE("a dependent launch needs compute capability 9.0");
+    const Buffer *buffer = shared_buffer(trial->device, MEMORY_DEVICE, sizeof *state->count);
+    if (!buffer || !set_up_gap(trial))
+        return false;
+    state->count = (uint32_t *)(void *)buffer->device;
+    launcher->arguments[0] = (void *)&state->count;
+    launcher->launch.arguments = launcher->arguments;
+    launcher->launch.kernel = find_kernel(trial->device, "dependent_step", trial->api);
+    launcher_set_attribute(launcher, trial->api,
+                           CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION,
+                           (dim3){id_is(trial->id, "overlap", "yes"), 0, 0});
+    return launcher->launch.kernel != NULL;
+}
+
+static void sample_dependent(Trial *trial)
+{
+    events_start(trial->device);
+    timer_start(trial);
+    for (int i = 0; i < trial->batch; i++)
+        launch(trial->state);
+    timer_split(trial, "issue");
+    events_stop(trial);
+}
+
+static bool verify_dependent(Trial *trial)
+{
+    const Dependents *state = trial->state;
+    uint32_t count = 0;
+    if (clear_device(trial->device, state->count, sizeof count))
+        sample_dependent(trial);
+    return driver_api.copy(&(Copy){TO_HOST, &count, state->count, sizeof count}) &&
+           (count == GAP_BATCH || FAIL_CASE("a kernel did not see the result of the one before"));
+}
+
+const Probe launch_dependent = {
+    .name = "launch.dependent",
+    .question = "How much of the gap between kernels does programmatic dependent launch save?",
+    .timed = "As launch.gap, with kernels that each add to the result of the one before. With "
+             "`overlap=yes` they are launched with programmatic stream serialization. The part "
+             "`issue` is the host's time in the call.",
+    .needs = NEEDS_KERNELS,
+    .cases = BOTH_APIS "/overlap={no,yes}",
+    .rounds = 3,
+    .warms_itself = true,
+    .state_bytes = sizeof(Dependents),
+    .set_up = set_up_dependent,
+    .verify = verify_dependent,
+    .sample = sample_dependent,
 };
 
 static bool set_up_asynchronous(Trial *trial)

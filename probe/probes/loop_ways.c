@@ -160,7 +160,7 @@ static void queue_for_capture(Trial *trial)
 static bool make_while_graph(Trial *trial)
 {
     Loop *loop = trial->state;
-    if (!graph_start_while(&loop->captured, trial, &loop->condition.handle))
+    if (!graph_start_conditional(&loop->captured, trial, true, &loop->condition.handle))
         return false;
     loop->condition.count = (uint32_t *)loop->last.parameters.state + 1;
     loop->condition.iterations = loop->way->stride;
@@ -169,7 +169,7 @@ static bool make_while_graph(Trial *trial)
     loop->last.arguments[3] = &loop->condition.iterations;
     loop->last.launch.kernel = find_kernel(trial->device, "loop_while_step", &driver_api);
     return loop->last.launch.kernel &&
-           graph_finish_while(&loop->captured, trial, loop->condition.handle, queue_for_capture);
+           graph_finish_conditional(&loop->captured, trial, CU_GRAPH_COND_TYPE_WHILE, loop->condition.handle, queue_for_capture);
 }
 
 bool make_loop_graph(Trial *trial)

@@ -40,12 +40,19 @@ static void take_sample(const Probe *probe, Trial *trial)
     probe->sample(trial);
 }
 
+// Such as pinning gigabytes, which can take seconds.
+static bool is_too_long_to_repeat(const Entry *entry)
+{
+    return entry->size > 256 * MIB && !catalog_find(entry->trial.id)->verify;
+}
+
 static void run_round(const Probe *probe, Entry *entry, Record *record, size_t round)
 {
     uint64_t start_ns = os_now_ns();
-    if (probe->repeats > 1)
+    int repeats = is_too_long_to_repeat(entry) ? 1 : MAX(probe->repeats, 1);
+    if (repeats > 1)
         take_sample(probe, &entry->trial);
-    for (int i = 0; i < MAX(probe->repeats, 1) && !fault(); i++) {
+    for (int i = 0; i < repeats && !fault(); i++) {
         take_sample(probe, &entry->trial);
         record_outputs(record, &entry->trial);
         record_laps(record, &entry->trial, true);
@@ -94,7 +101,7 @@ static void verify_and_warm_up(const Probe *probe, Entry *entry)
     uint64_t start_ns = os_now_ns();
     if (probe->verify)
         probe->verify(&entry->trial);
-    bool is_warm = os_now_ns() - start_ns >= LONG_SAMPLE_NS && entry->size >= MIB;
+    bool is_warm = (os_now_ns() - start_ns >= LONG_SAMPLE_NS && entry->size >= MIB) || is_too_long_to_repeat(entry);
     if (!fault() && !is_warm && !probe->warms_itself && probe->kind == KIND_SAMPLED)
         take_sample(probe, &entry->trial);
     record_check(&entry->record);

@@ -102,8 +102,9 @@ def test_the_users_ptx_loads_and_their_source_needs_nvrtc(cuprobe, bare):
 
 @native_only
 @pytest.mark.skipif(not shutil.which("ptxas"), reason="needs the toolkit's ptxas")
-@pytest.mark.parametrize("name", ["core", "kernels", "conditional"])
+@pytest.mark.parametrize("name", ["core", "kernels", "conditional", "dependent"])
 def test_nvidias_assembler_takes_the_ptx_at_its_version(tmp_path, name):
-    command = ["ptxas", "-arch=sm_75", ROOT / f"kernels/ptx/{name}.ptx", "-o", tmp_path / "cubin"]
+    arch = "-arch=sm_90" if name == "dependent" else "-arch=sm_75"
+    command = ["ptxas", arch, ROOT / f"kernels/ptx/{name}.ptx", "-o", tmp_path / "cubin"]
     subprocess.run(command, check=True)
     assert (tmp_path / "cubin").read_bytes().startswith(b"\x7fELF")

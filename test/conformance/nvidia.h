@@ -16,6 +16,9 @@ typedef __fatBinC_Wrapper_t FatbinWrapper;
 #endif
 typedef enum cudaMemcpyKind cudaMemcpyKind;
 typedef enum cudaFuncAttribute cudaFuncAttribute;
+typedef enum cudaDeviceAttr cudaDeviceAttr;
+typedef enum cudaMemoryAdvise cudaMemoryAdvise;
+typedef struct cudaMemLocation cudaMemLocation;
 typedef enum cudaStreamCaptureMode cudaStreamCaptureMode;
 // The same types as the runtime's, or its functions will not match.
 typedef struct CUkern_st *CUkernel;

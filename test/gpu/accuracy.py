@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
 """Sets cuprobe's figures beside those of plain.cu, over alternating processes of each.
 
-Needs a GPU and nvcc. Exits 1 if a ratio's whole interval is beyond its limit: 3%, or 10% for what
-happens once in a process.
+Needs a GPU and nvcc. Exits 1 if a ratio's whole interval is beyond its limit: 3%; 5% for the families
+that are sampled less; or 10% for what happens once in a process.
 """
 
 import argparse
@@ -17,6 +17,9 @@ from pathlib import Path
 from intervals import ratio_of_pairs
 
 ROOT = Path(__file__).resolve().parents[2]
+LIMITS = dict.fromkeys(["context", "module"], 1.10) | dict.fromkeys(
+    ["alloc", "busy", "managed", "peer", "query", "stream"], 1.05
+)
 
 
 def build(folder, runtime):
@@ -59,7 +62,7 @@ def main():
     for figure in plain[0]:
         theirs, mine = ([run[figure] for run in runs] for runs in (plain, ours))
         ratio, low, high = ratio_of_pairs(mine, theirs)
-        limit = math.log(1.10 if figure.startswith(("context", "module")) else 1.03)
+        limit = math.log(LIMITS.get(figure.split(".")[0], 1.03))
         agrees = math.log(low) <= limit and math.log(high) >= -limit
         agreed = agreed and agrees
         medians = " | ".join(f"{statistics.median(v) / 1000:.2f}" for v in (theirs, mine))

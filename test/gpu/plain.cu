@@ -21,6 +21,12 @@ __global__ void nothing()
 {
 }
 
+__global__ void run_for(u64 ns)
+{
+    for (u64 start = now_ns(); now_ns() - start < ns;) {
+    }
+}
+
 __global__ void step(u32 *state, uint4 *out)
 {
     u32 x = *state = *state * 1664525U + 1013904223U;
@@ -239,6 +245,88 @@ static void memory_and_loop(char *device, size_t bytes, cudaStream_t stream)
     });
 }
 
+static void queries()
+{
+    int value;
+    size_t available, total;
+    cudaDeviceProp properties;
+    print_median("query.attribute/api=runtime/of=clock_rate", 15, [&] {
+        return time_of([&] { CHECK(cudaDeviceGetAttribute(&value, cudaDevAttrClockRate, 0)); });
+    });
+    print_median("query.memory/api=runtime", 15,
+                 [&] { return time_of([&] { CHECK(cudaMemGetInfo(&available, &total)); }); });
+    print_median("query.properties/api=runtime", 15, [&] {
+        return time_of([&] { CHECK(cudaGetDeviceProperties(&properties, 0)); }, 8);
+    });
+}
+
+static void stream_operations(char *device, cudaStream_t stream)
+{
+    cudaEvent_t event;
+    CHECK(cudaEventCreateWithFlags(&event, cudaEventDisableTiming));
+    auto wait = [&] { CHECK(cudaStreamSynchronize(stream)); };
+    print_median("stream.event/api=runtime/timing=no", 30, [&] {
+        return time_of(
+            [&] { CHECK(cudaEventRecord(event, stream)), CHECK(cudaEventSynchronize(event)); }, 8);
+    });
+    print_median("stream.memset/api=runtime/bytes=1048576", 30, [&] {
+        return time_of([&] { CHECK(cudaMemsetAsync(device, 1, 1 << 20, stream)), wait(); }, 8);
+    });
+}
+
+// The kernel is as long as cuprobe makes it.
+static void busy_gpu(char *device)
+{
+    const size_t bytes = 4 << 20;
+    void *pinned;
+    cudaStream_t busy;
+    CHECK(cudaMallocHost(&pinned, bytes));
+    CHECK(cudaStreamCreate(&busy));
+    auto copy = [&] { CHECK(cudaMemcpy(pinned, device, bytes, cudaMemcpyDeviceToHost)); };
+    print_median("busy.call/api=runtime/call=default_stream", 3, [&] {
+        double idle_ns = time_of(copy);
+        run_for<<<1, 1, 0, busy>>>(2e6 + 4 * idle_ns);
+        return time_of(copy);
+    });
+}
+
+static void managed_memory(char *device, cudaStream_t stream)
+{
+    const size_t words = 1 << 19;
+    for (bool prefetches : {false, true}) {
+        std::string way = prefetches ? "prefetch" : "fault";
+        print_median("managed.gpu/api=runtime/bytes=2097152/way=" + way, 5, [&] {
+            u32 *shared;
+            CHECK(cudaMallocManaged(&shared, 4 * words));
+            for (u32 i = 0; i < words; i++)
+                shared[i] = i * 2654435762U + 0x01020305U;
+            double ns = time_of([&] {
+                if (prefetches)
+                    CHECK(cudaMemPrefetchAsync(shared, 4 * words, {cudaMemLocationTypeDevice, 0}, 0, stream));
+                check_pattern<<<words / 256 + 1, 256, 0, stream>>>(shared, 4 * words, (u32 *)device);
+                CHECK(cudaStreamSynchronize(stream));
+            });
+            CHECK(cudaFree(shared));
+            return ns;
+        });
+    }
+}
+
+static void two_contexts(char *device, cudaStream_t stream)
+{
+    const size_t bytes = 32 << 20;
+    CUcontext own, second;
+    CUdeviceptr there;
+    CHECK(cuCtxGetCurrent(&own));
+    CHECK(cuCtxCreate(&second, nullptr, 0, 0));
+    CHECK(cuMemAlloc(&there, bytes));
+    CHECK(cuCtxSetCurrent(own));
+    auto copy = [&] { CHECK(cuMemcpyPeerAsync(there, second, (CUdeviceptr)device, own, bytes, stream)); };
+    print_median("peer.copy/api=driver/bytes=33554432", 5, [&] {
+        return time_of([&] { time_of(copy, 4), CHECK(cuStreamSynchronize(stream)); }) / 4;
+    });
+}
+
 int main(int argc, char **argv)
 {
     if (argc != 2)
@@ -250,7 +338,15 @@ int main(int argc, char **argv)
     CHECK(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
     launch_family(stream);
     waits_and_graphs(stream);
+    print_median("alloc.block/api=runtime/bytes=1048576", 30, [&] {
+        return time_of([&] { CHECK(cudaMalloc(&device, 1 << 20)), CHECK(cudaFree(device)); });
+    });
     CHECK(cudaMalloc(&device, bytes + 16));
     copy_family(device);
     memory_and_loop(device, bytes, stream);
+    queries();
+    stream_operations(device, stream);
+    busy_gpu(device);
+    managed_memory(device, stream);
+    two_contexts(device, stream);
 }

@@ -79,7 +79,8 @@ string(JOIN | after_cuda11 "cuLibrary.*" "cuKernel.*" cuModuleGetFunctionCount "
   cuFuncGetName ".*BatchAsync" "cu(GetProcAddress|CtxGetDevice|CtxSynchronize|EventElapsedTime)_v2")
 simulated_library(DRIVER 11080 cuda11 libcuda.so.1 nvcuda "${after_cuda11}")
 simulated_library(RUNTIME 11080 cuda11 libcudart.so.11.0 cudart64_110
-  "__cudaGetKernel|__cudaLaunchKernel|cudaGraphExecUpdate" runtime/cuda11/update.c)
+  "__cudaGetKernel|__cudaLaunchKernel|cudaGraphExecUpdate|cudaMem(PrefetchAsync|Advise)"
+  runtime/cuda11/changed.c)
 simulated_library(NVRTC 11080 cuda11 libnvrtc.so.11.2 nvrtc64_112_0 "")
 simulated_library(NVML 11080 cuda11 libnvidia-ml.so.1 nvml
   ".*ConfComputeState|.*EventReasons|.*DriverModel_v2")
@@ -111,7 +112,7 @@ list(TRANSFORM wrapped PREPEND ../../probe/os/${os}/)
 add_library(sim_real_os OBJECT ${wrapped})
 target_link_libraries(sim_real_os PRIVATE cuprobe_core)
 foreach(name os_thread_start os_thread_join os_signal_post os_signal_wait os_atomic_add
-             os_describe_host os_pci_numa_node os_pci_slot os_hardware_scheduling
+             os_describe_host os_pci_numa_node os_pci_slot os_pci_iommu os_hardware_scheduling
              os_pages_allocate os_pages_free)
   target_compile_definitions(sim_real_os PRIVATE ${name}=real_${name})
 endforeach()

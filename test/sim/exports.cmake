@@ -94,7 +94,7 @@ foreach(entry IN LISTS entries)
   # What uses the default stream, or can be given it, has a second form for the thread's own.
   if(NOT PART STREQUAL "DRIVER" OR name MATCHES "^cuStreamDestroy")
     continue()
-  elseif(name MATCHES "^cuMemcpy(.to._v2)?$")
+  elseif(name MATCHES "^cuMem(cpy(.to._v2)?|setD8_v2)$")
     write_export(${name}_ptds true)
   elseif(parameters MATCHES "CUstream a|CUlaunchConfig")
     write_export(${name}_ptsz true)

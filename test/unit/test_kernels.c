@@ -101,16 +101,16 @@ static Phrase first_line_for(const char *source)
 }
 
 // NVRTC gives its own PTX version, whatever the code needs. A test has ptxas check the lower one.
-static void write_ptx(const char *name, const char *source)
+static void write_ptx(const char *name, const char *source, int architecture)
 {
     Text made = {0};
     Text ptx = {0};
     Error error = {"there is no NVRTC"};
     bool compiled =
         has_compiler &&
-        compile(source, "cuprobe.cu", (Target){OLDEST_ARCHITECTURE, true}, NULL, &made, &error);
+        compile(source, "cuprobe.cu", (Target){architecture, true}, NULL, &made, &error);
     if (compiled)
-        text_printf(&ptx, "%s\n.version %s\n%s", first_line_for(source).text, OLDEST_PTX_VERSION,
+        text_printf(&ptx, "%s\n.version %s\n%s", first_line_for(source).text, architecture == OLDEST_ARCHITECTURE ? OLDEST_PTX_VERSION : DEPENDENT_PTX_VERSION,
                     strstr(made.data, ".target"));
     char *path = format_string("%s/kernels/ptx/%s", SOURCE_DIR, name);
     if (!compiled || !os_write_file(path, ptx.data, ptx.length, &error))
@@ -120,12 +120,12 @@ static void write_ptx(const char *name, const char *source)
     text_free(&made);
 }
 
-static void assert_ptx_is_current(const char *name, char *(*module)(Language))
+static void assert_ptx_is_current(const char *name, char *(*module)(Language), int architecture)
 {
     char *source = module(AS_CUDA_C);
     char *ptx = module(AS_PTX);
     if (getenv("CUPROBE_UPDATE_PTX"))
-        write_ptx(name, source);
+        write_ptx(name, source, architecture);
     else if (!starts_with(ptx, first_line_for(source).text))
         fail_msg("kernels/ptx/%s is out of date. Run scripts/make-ptx.", name);
     free(ptx);
@@ -135,9 +135,10 @@ static void assert_ptx_is_current(const char *name, char *(*module)(Language))
 static void the_embedded_ptx_is_current(void **state)
 {
     (void)state;
-    assert_ptx_is_current("core.ptx", core_module);
-    assert_ptx_is_current("kernels.ptx", kernels_module);
-    assert_ptx_is_current("conditional.ptx", conditional_module);
+    assert_ptx_is_current("core.ptx", core_module, OLDEST_ARCHITECTURE);
+    assert_ptx_is_current("kernels.ptx", kernels_module, OLDEST_ARCHITECTURE);
+    assert_ptx_is_current("conditional.ptx", conditional_module, OLDEST_ARCHITECTURE);
+    assert_ptx_is_current("dependent.ptx", dependent_module, DEPENDENT_ARCHITECTURE);
 }
 
 int main(void)

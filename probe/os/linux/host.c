@@ -281,6 +281,25 @@ OsSlot os_pci_slot(const char *bus_id)
     return (slot.generation || slot.width) && in_virtual_machine() != OS_YES ? slot : (OsSlot){0};
 }
 
+// A group has a type from Linux 5.11 on: "identity", or "DMA" and "DMA-FQ".
+const char *sysfs_iommu(const char *root, const char *bus_id)
+{
+    Phrase device = pci_folder(root, bus_id);
+    Phrase type = read_line(device.text, "iommu_group/type");
+    if (same_text(type.text, "identity"))
+        return "passthrough";
+    if (starts_with(type.text, "DMA"))
+        return "translating";
+    bool has_group = os_is_directory(phrase("%s/iommu_group", device.text).text);
+    return *bus_id && os_is_directory(device.text) && !has_group ? "off" : NULL;
+}
+
+const char *os_pci_iommu(const char *bus_id)
+{
+    const char *state = sysfs_iommu("/sys", bus_id);
+    return same_text(state, "translating") || in_virtual_machine() != OS_YES ? state : NULL;
+}
+
 OsAnswer os_hardware_scheduling(const char luid[8])
 {
     (void)luid;

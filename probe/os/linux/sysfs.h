@@ -7,5 +7,6 @@
 uint64_t sysfs_host_nodes(const char *root);
 OsAnswer sysfs_on_battery(const char *root);
 OsSlot sysfs_slot(const char *root, const char *bus_id);
+const char *sysfs_iommu(const char *root, const char *bus_id);
 
 #endif

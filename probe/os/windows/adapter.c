@@ -113,3 +113,9 @@ OsAnswer os_hardware_scheduling(const char luid[8])
         return OS_UNKNOWN;
     return capabilities & SCHEDULING_ENABLED ? OS_YES : OS_NO;
 }
+
+const char *os_pci_iommu(const char *bus_id)
+{
+    (void)bus_id;
+    return NULL;
+}

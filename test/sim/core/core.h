@@ -55,6 +55,7 @@ typedef struct {
     int contexts, captures;
     bool busy;
     uint64_t last_work_ns;
+    uint64_t slow_until_ns; // its clock is low after a long pause
     uint64_t last_call_ns; // when the last driver call to return does so
 } SimGpu;
 

@@ -37,13 +37,18 @@
     X(sm_mhz, 0) X(cold_mhz, 0) X(cold_for, 0) \
     X(far_node_penalty, 3) X(link_idle, 50e6) \
     X(clock_rate_query, 500e3) X(stream_wait_event, 400) \
+    X(memory_query, 50) X(block_reuse, 0) X(virtual_step, 20e3) X(host_function, 20e3) \
+    X(fault, 30e3) X(fault_bandwidth, 4) X(prefetch_bandwidth, 20) \
+    X(peer_bandwidth, 300) X(staged_bandwidth, 25) X(slow_peer_bandwidth, 1) \
+    X(ipc_export, 30e3) X(ipc_open, 200e3) X(dependent_gap, 700) X(cluster_surcharge, 100) \
+    X(idle_mhz, 0) \
     X(cupti_attach, 2e6) X(cupti_launch, 1200) \
     X(noise, 0) X(process_noise, 0) X(drift, 0) X(tail, 0) X(cpu, 1) X(cpu_noise, 0) X(cpu_slope, 0.5)
 
 #define SIM_SIZES(X) \
     X(memory, 256 << 20) X(free_memory, 0) X(context_memory, 16 << 20) \
     X(l1, 128 << 10) X(l2, 1 << 20) X(staging, 2 << 20) X(step_at, 0) \
-    X(graphics_memory, 200 << 20)
+    X(graphics_memory, 200 << 20) X(pin_limit, 0)
 
 #define SIM_INTEGERS(X) \
     X(gpus, 1) X(arch, 90) X(multiprocessors, 8) X(queue, 1021) X(batch, 0) X(serialize, 0) \
@@ -57,11 +62,13 @@
     X(memory_bus_bits, 5120) X(memory_clock_khz, 2619000) X(idle_processes, 0) \
     X(graphics_processes, 0) X(mps_clients_compute, 1) X(pid_namespace, 0) X(cpuless_nodes, 0) \
     X(slot_generation, -1) X(slot_width, -1) X(virtual_machine, 0) X(on_battery, -1) \
-    X(hardware_scheduling, -1) X(c2c, 0)
+    X(hardware_scheduling, -1) X(c2c, 0) X(managed, 1) X(concurrent_managed, 1) \
+    X(virtual_memory, 1) X(peer_access, 1) X(slow_peer, -1) X(connections, 0)
 
 #define SIM_TEXTS(X) \
     X(driver_release, "") X(corrupt, "") X(drop_launches, "") X(fault_once, "") \
-    X(slow_processes, "") X(trace, "") X(future, "") X(name, "Simulated GPU") X(platform, "")
+    X(slow_processes, "") X(trace, "") X(future, "") X(name, "Simulated GPU") X(platform, "") \
+    X(iommu, "") X(waiting_calls, "") X(locking_calls, "")
 // clang-format on
 
 // GPU n is on PCI bus SIM_FIRST_BUS + n, in a domain that the host knows nothing about.

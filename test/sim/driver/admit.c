@@ -74,6 +74,7 @@ int library_admit(SimExport *function)
         return CUDA_SUCCESS;
     if (!current_context())
         return INVALID_CONTEXT;
+    wait_if_planted(function->name);
     if (gpu_error() || function->needs < NO_CAPTURE)
         return gpu_error();
     return capture_forbid_unsafe();

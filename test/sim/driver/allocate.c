@@ -5,6 +5,20 @@
 
 static size_t used_bytes[SIM_MAX_GPUS];
 
+static int small_allocations;
+
+static bool is_small(size_t bytes)
+{
+    return bytes <= 1 << 20;
+}
+
+// Of an allocation or a free, beside the `others` that are small.
+static double cost_beside(int others, size_t bytes, double usual_ns)
+{
+    double reuse_ns = sim_settings()->block_reuse;
+    return reuse_ns > 0 && others > 0 && is_small(bytes) ? reuse_ns : usual_ns;
+}
+
 static size_t free_bytes(int gpu)
 {
     const SimSettings *settings = sim_settings();
@@ -30,6 +44,7 @@ static void release(Region *region)
 {
     if (region->kind == DEVICE)
         device_memory_return(region->owner->gpu, region->bytes);
+    small_allocations -= region->kind == DEVICE && is_small(region->bytes);
     if (region->kind == POOLED && !region->freeing)
         pool_forget(region->owner->gpu, region->bytes);
     region_remove(region);
@@ -71,7 +86,7 @@ CUresult do_cuMemGetInfo_v2(size_t *available, size_t *total)
         *available = free_bytes(current_context()->gpu);
     if (total)
         *total = sim_settings()->memory;
-    sim_spend(sim_settings()->call);
+    sim_spend(sim_settings()->memory_query);
     return CUDA_SUCCESS;
 }
 
@@ -86,20 +101,24 @@ CUresult do_cuMemAlloc_v2(CUdeviceptr *address, size_t bytes)
     device_memory_take(gpu, bytes);
     add(memory, bytes, DEVICE);
     *address = (uintptr_t)memory;
-    sim_spend(sim_settings()->allocate + sim_settings()->allocate_per_mib * (double)bytes / MIB);
+    sim_spend(cost_beside(small_allocations, bytes, sim_settings()->allocate + sim_settings()->allocate_per_mib * (double)bytes / MIB));
+    small_allocations += is_small(bytes);
     return CUDA_SUCCESS;
 }
 
 CUresult do_cuMemFree_v2(CUdeviceptr address)
 {
-    return address ? wait_and_free(address, DEVICE, sim_settings()->free) : CUDA_SUCCESS;
+    const Region *region = region_find(address, 1);
+    double cost_ns = cost_beside(small_allocations - 1, region ? region->bytes : 0, sim_settings()->free);
+    return address ? wait_and_free(address, DEVICE, cost_ns) : CUDA_SUCCESS;
 }
 
 CUresult do_cuMemHostAlloc(void **memory, size_t bytes, unsigned flags)
 {
     if (!memory || bytes == 0 || flags > 7)
         return INVALID_VALUE;
-    *memory = sim_pages_allocate(bytes);
+    size_t limit = sim_settings()->pin_limit;
+    *memory = limit && bytes > limit ? NULL : sim_pages_allocate(bytes);
     if (!*memory)
         return CUDA_ERROR_OUT_OF_MEMORY;
     add(*memory, bytes, PINNED);
@@ -153,7 +172,7 @@ CUresult do_cuPointerGetAttributes(unsigned count, CUpointer_attribute *attribut
         if (attributes[i] == CU_POINTER_ATTRIBUTE_MEMORY_TYPE)
             *(unsigned *)values[i] = region ? type : 0;
         else if (attributes[i] == CU_POINTER_ATTRIBUTE_IS_MANAGED)
-            *(unsigned *)values[i] = 0;
+            *(unsigned *)values[i] = region && region->is_managed;
         else
             return INVALID_VALUE;
     }

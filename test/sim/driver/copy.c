@@ -10,6 +10,7 @@ typedef struct {
     uint64_t to, from, bytes;
     Direction direction;
     bool pageable;
+    double peer_bandwidth; // 0 unless it is between two GPUs
 } Copy;
 
 // A Copy travels in the arguments of its work.
@@ -51,6 +52,8 @@ static double fixed_ns(const Copy *copy)
 static double transfer_ns(const Copy *copy)
 {
     const SimSettings *settings = sim_settings();
+    if (copy->peer_bandwidth > 0)
+        return (double)copy->bytes / copy->peer_bandwidth;
     if (!copy->pageable)
         return traffic_ns(copy->to, copy->from, copy->bytes);
     return (double)copy->bytes / (copy->direction == H2D ? settings->h2d_pageable_bandwidth
@@ -172,13 +175,13 @@ static CUresult issue(Copy copy, CUstream handle, double issue_ns, bool synchron
 
 static CUresult copy_now(Direction direction, uint64_t to, uint64_t from, size_t bytes)
 {
-    return issue((Copy){to, from, bytes, direction, false}, NULL, sim_settings()->copy_issue, true);
+    return issue((Copy){to, from, bytes, direction, false, 0}, NULL, sim_settings()->copy_issue, true);
 }
 
 static CUresult copy_in(CUstream stream, Direction direction, uint64_t to, uint64_t from,
                         size_t bytes)
 {
-    return issue((Copy){to, from, bytes, direction, false}, stream, sim_settings()->copy_issue,
+    return issue((Copy){to, from, bytes, direction, false, 0}, stream, sim_settings()->copy_issue,
                  false);
 }
 
@@ -212,6 +215,17 @@ CUresult do_cuMemcpyDtoDAsync_v2(CUdeviceptr to, CUdeviceptr from, size_t bytes,
     return copy_in(stream, D2D, to, from, bytes);
 }
 
+CUresult do_cuMemcpyPeerAsync(CUdeviceptr to, CUcontext to_context, CUdeviceptr from,
+                              CUcontext from_context, size_t bytes, CUstream stream)
+{
+    const Context *sender = handle_object(CONTEXT, from_context);
+    const Context *receiver = handle_object(CONTEXT, to_context);
+    if (!sender || !receiver)
+        return INVALID_CONTEXT;
+    Copy copy = {to, from, bytes, D2D, false, peer_bandwidth(sender->gpu, receiver->gpu)};
+    return issue(copy, stream, sim_settings()->copy_issue, false);
+}
+
 static Direction direction_of(uint64_t to, uint64_t from)
 {
     if (!region_is_device(region_find(from, 1)))
@@ -232,7 +246,7 @@ CUresult do_cuMemcpyAsync(CUdeviceptr to, CUdeviceptr from, size_t bytes, CUstre
 
 static CUresult copy_batch_item(Stream *stream, uint64_t to, uint64_t from, size_t bytes)
 {
-    Copy copy = {to, from, bytes, direction_of(to, from), false};
+    Copy copy = {to, from, bytes, direction_of(to, from), false, 0};
     CUresult status = locate(&copy);
     if (status || copy.pageable)
         return status ? status : copy_in(stream->handle, copy.direction, to, from, bytes);

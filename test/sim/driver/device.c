@@ -197,6 +197,11 @@ CUresult do_cuDeviceGetAttribute(int *value, CUdevice_attribute attribute, CUdev
         {CU_DEVICE_ATTRIBUTE_COOPERATIVE_LAUNCH, settings->cooperative},
         {CU_DEVICE_ATTRIBUTE_HOST_REGISTER_SUPPORTED, settings->registering},
         {CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED, settings->pools},
+        {CU_DEVICE_ATTRIBUTE_MANAGED_MEMORY, settings->managed},
+        {CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS, settings->concurrent_managed},
+        {CU_DEVICE_ATTRIBUTE_VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED, settings->virtual_memory},
+        {CU_DEVICE_ATTRIBUTE_CLUSTER_LAUNCH, settings->arch >= 90},
+        {CU_DEVICE_ATTRIBUTE_SINGLE_TO_DOUBLE_PRECISION_PERF_RATIO, 2},
         {CU_DEVICE_ATTRIBUTE_MPS_ENABLED, settings->mps},
     };
     if (device_gpu(device) < 0)

@@ -114,6 +114,11 @@ void free_owned_memory(const Context *owner);
 void pool_release(int gpu);
 void pool_forget(int gpu, size_t bytes);
 
+// ---- peer.c
+
+// Of a copy between these GPUs; 0 if they are the same.
+double peer_bandwidth(int from, int to);
+
 // ---- module.c
 
 void module_destroy(void *handle);
@@ -133,5 +138,7 @@ const char *image_next_kernel(const char *text, size_t *length);
 
 // Spends a launch's cost, part of it in a lock that all threads share.
 void spend_contended(double cost_ns);
+// Waits for the GPU if the settings say that this function does, and may hold that lock meanwhile.
+void wait_if_planted(const char *function);
 
 #endif

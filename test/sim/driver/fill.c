@@ -43,3 +43,10 @@ CUresult do_cuMemsetD8Async(CUdeviceptr address, unsigned char value, size_t byt
                  .activity = {.kind = SIM_MEMSET, .bytes = bytes}};
     return stream_submit(stream, &work);
 }
+
+CUresult do_cuMemsetD8_v2(CUdeviceptr address, unsigned char value, size_t bytes)
+{
+    CUresult status = do_cuMemsetD8Async(address, value, bytes, NULL);
+    gpu_flush();
+    return status;
+}

@@ -4,14 +4,10 @@
 
 #include "cuda/abi.h"
 
-typedef int CUpointer_attribute, CUstreamCaptureStatus, CUdriverProcAddressQueryResult;
+typedef int CUstreamCaptureStatus, CUdriverProcAddressQueryResult;
 
 enum {
-    CU_DEVICE_ATTRIBUTE_CLOCK_RATE = 13,
-    CU_POINTER_ATTRIBUTE_MEMORY_TYPE = 2,
     CU_POINTER_ATTRIBUTE_IS_MANAGED = 8,
-    CU_MEMORYTYPE_HOST = 1,
-    CU_MEMORYTYPE_DEVICE = 2,
     CU_STREAM_CAPTURE_MODE_GLOBAL = 0,
     CU_STREAM_CAPTURE_MODE_RELAXED = 2,
     CU_STREAM_CAPTURE_STATUS_NONE = 0,
@@ -34,10 +30,8 @@ enum {
     X(OPTIONAL, CUresult, cuCtxGetDevice_v2, (CUdevice *, CUcontext)) \
     X(OPTIONAL, CUresult, cuCtxSynchronize_v2, (CUcontext)) \
     X(OPTIONAL, CUresult, cuKernelGetName, (const char **, CUkernel)) \
-    X(REQUIRED, CUresult, cuPointerGetAttributes, (unsigned, CUpointer_attribute *, void **, CUdeviceptr)) \
     X(REQUIRED, CUresult, cuMemcpy, (CUdeviceptr, CUdeviceptr, size_t)) \
     X(REQUIRED, CUresult, cuMemcpyAsync, (CUdeviceptr, CUdeviceptr, size_t, CUstream)) \
-    X(REQUIRED, CUresult, cuStreamWaitEvent, (CUstream, CUevent, unsigned)) \
     X(OPTIONAL, CUresult, cuEventElapsedTime_v2, (float *, CUevent, CUevent)) \
     X(REQUIRED, CUresult, cuStreamIsCapturing, (CUstream, CUstreamCaptureStatus *)) \
     X(REQUIRED, CUresult, cuThreadExchangeStreamCaptureMode, (CUstreamCaptureMode *))

@@ -26,6 +26,30 @@ static bool waits_for_another(const Stream *stream)
     return false;
 }
 
+// NULL unless streams are set to share hardware queues. It holds when its last work started.
+static uint64_t *connection_of(const Stream *stream)
+{
+    static uint64_t started_ns[32];
+    static long count = -1;
+    if (count < 0) {
+        const char *given = getenv("CUDA_DEVICE_MAX_CONNECTIONS");
+        count = given && sim_settings()->connections ? strtol(given, NULL, 10) : sim_settings()->connections;
+    }
+    return count > 0 && count <= 32 ? &started_ns[stream->id % (unsigned)count] : NULL;
+}
+
+// The work of one queue starts in order.
+static uint64_t turn_in_connection_ns(const Stream *stream)
+{
+    const uint64_t *connection = connection_of(stream);
+    for (const Stream *other = busy_streams; connection && other; other = other->next_busy) {
+        const Work *waiting = other->head->started_ns ? other->head->next : other->head;
+        if (connection_of(other) == connection && waiting && waiting->sequence < stream->head->sequence)
+            return NEVER;
+    }
+    return connection ? *connection : 0;
+}
+
 static uint64_t next_event_ns(const Stream *stream)
 {
     const Work *work = stream->head;
@@ -42,7 +66,7 @@ static uint64_t next_event_ns(const Stream *stream)
                                                          : context->legacy->free_ns);
     }
     return sim_later(sim_later(work->ready_ns, after_ns + work->gap_ns),
-                     engine_free_ns[work->engine]);
+                     sim_later(engine_free_ns[work->engine], turn_in_connection_ns(stream)));
 }
 
 static Stream *earliest_stream(uint64_t *time_ns)
@@ -89,6 +113,8 @@ static void share_link(Work *work, uint64_t now_ns)
 static void begin(Work *work, uint64_t now_ns)
 {
     work->started_ns = now_ns;
+    if (connection_of(work->stream))
+        *connection_of(work->stream) = now_ns;
     double duration_ns = work->twin->plan && is_sound(work) ? work->twin->plan(work) : 0;
     work->due_ns = now_ns + (is_sound(work) ? (uint64_t)(duration_ns + 0.5) : 0);
     if (work->engine != NO_ENGINE) {

@@ -16,7 +16,8 @@ typedef struct {
 
 // ---- regions.c: the memory that the GPU can reach
 
-typedef enum { DEVICE, POOLED, PINNED, REGISTERED } RegionKind;
+// MAPPED is by virtual memory management, and OPENED by an IPC handle.
+typedef enum { DEVICE, POOLED, MAPPED, OPENED, PINNED, REGISTERED } RegionKind;
 
 typedef struct {
     uintptr_t start;
@@ -25,6 +26,7 @@ typedef struct {
     Context *owner;
     size_t chain_bytes; // of the ring that link_chain last made in it
     bool freeing;
+    bool is_managed, was_prefetched, stays_on_host;
 } Region;
 
 // A pointer to a region holds until the next one is added or removed.
@@ -122,13 +124,13 @@ bool gpu_has_blocking_work(const Context *context);
 // Sticky.
 CUresult gpu_error(void);
 
-// ---- graph.c, graph_while.c
+// ---- graph.c, graph_conditional.c
 
 struct Graph {
     Work *nodes;
     size_t count, capacity;
     uint32_t id;         // of an executable one
-    CUgraph body_handle; // if it is a WHILE node's body, which the node owns
+    CUgraph body_handle; // if it is a conditional node's body, which the node owns
 };
 
 void graph_append(Graph *graph, const Work *work);
@@ -147,6 +149,11 @@ void daemon_alert(uint64_t now_ns);
 void bulk_copy(void *to, const void *from, size_t bytes, const char *kind);
 typedef uint32_t (*BulkPass)(void *memory, size_t bytes, uint32_t parameter);
 uint32_t bulk_pass(BulkPass pass, void *memory, size_t bytes, uint32_t parameter);
+
+// ---- managed.c
+
+// What a kernel pays to fault in the managed memory of its first argument.
+double take_managed_pages(const Work *work);
 
 // ---- twins/
 

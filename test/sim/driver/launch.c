@@ -2,13 +2,15 @@
 
 #include <string.h>
 
+enum { CLOCK_DROPS_AFTER_NS = 500000000, CLOCK_RISES_AFTER_NS = 1000000 };
+
 typedef struct {
     CUfunction function;
     Shape grid, block;
     unsigned shared_bytes;
     CUstream stream;
     void **arguments;
-    bool cooperative;
+    bool cooperative, is_cluster, is_dependent;
 } Launch;
 
 static uint64_t volume(Shape shape)
@@ -78,6 +80,8 @@ static void pay(const Launch *launch, const Function *function, int argument_byt
     cost_ns += settings->argument_byte * argument_bytes;
     if (launch->cooperative)
         cost_ns += settings->cooperative_surcharge;
+    if (launch->is_cluster)
+        cost_ns += settings->cluster_surcharge;
     if (launch->function != function->handle)
         cost_ns += settings->handle_surcharge;
     spend_contended(cost_ns + sim_profiler()->launch_ns);
@@ -98,7 +102,7 @@ static CUresult queue(const Launch *launch, Function *function, Stream *stream)
                  .blocks = volume(launch->grid),
                  .block_threads = volume(launch->block),
                  .latency_ns = sim_scaled(sim_settings()->start),
-                 .gap_ns = sim_scaled(sim_settings()->gap),
+                 .gap_ns = sim_scaled(launch->is_dependent ? sim_settings()->dependent_gap : sim_settings()->gap),
                  .error = sim_sticks(function->name) ? ILLEGAL_ADDRESS : CUDA_SUCCESS,
                  .is_kernel = true,
                  .activity = {.kind = SIM_KERNEL, .name = function->name}};
@@ -107,6 +111,9 @@ static CUresult queue(const Launch *launch, Function *function, Stream *stream)
         return INVALID_VALUE;
     if (sim_drops_launches(sim_caller()->under_runtime ? "runtime" : "driver"))
         work.twin = twin_find("");
+    if (sim_pause_ns() >= CLOCK_DROPS_AFTER_NS)
+        sim_gpu()->slow_until_ns = sim_caller()->now_ns + CLOCK_RISES_AFTER_NS;
+    work.latency_ns += sim_scaled(take_managed_pages(&work));
     sim_spend(wake_up_ns());
     function_load(function);
     if (stream->capture)
@@ -135,7 +142,19 @@ CUresult do_cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y
     if (extra)
         return CUDA_ERROR_NOT_SUPPORTED;
     Shape grid = {grid_x, grid_y, grid_z}, block = {block_x, block_y, block_z};
-    return start((Launch){function, grid, block, shared_bytes, stream, arguments, false});
+    return start((Launch){function, grid, block, shared_bytes, stream, arguments, .cooperative = false});
+}
+
+static CUresult take_attribute(Launch *launch, const CUlaunchAttribute *attribute)
+{
+    Shape value;
+    memcpy(&value, attribute->value, sizeof value);
+    launch->is_cluster = attribute->id == CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION;
+    launch->is_dependent =
+        attribute->id == CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION && value.x;
+    bool divides = volume(value) > 0 && launch->grid.x % value.x == 0;
+    return !launch->is_cluster || (divides && sim_settings()->arch >= 90) ? CUDA_SUCCESS
+                                                                          : INVALID_VALUE;
 }
 
 CUresult do_cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction function, void **arguments,
@@ -143,9 +162,13 @@ CUresult do_cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction function, 
 {
     if (!config || (config->numAttrs > 0 && !config->attrs))
         return INVALID_VALUE;
-    return do_cuLaunchKernel(function, config->gridDimX, config->gridDimY, config->gridDimZ,
-                             config->blockDimX, config->blockDimY, config->blockDimZ,
-                             config->sharedMemBytes, config->hStream, arguments, extra);
+    if (extra || config->numAttrs > 1)
+        return CUDA_ERROR_NOT_SUPPORTED;
+    Launch launch = {function, {config->gridDimX, config->gridDimY, config->gridDimZ},
+                     {config->blockDimX, config->blockDimY, config->blockDimZ},
+                     config->sharedMemBytes, config->hStream, .arguments = arguments};
+    CUresult status = config->numAttrs ? take_attribute(&launch, config->attrs) : CUDA_SUCCESS;
+    return status ? status : start(launch);
 }
 
 CUresult do_cuLaunchCooperativeKernel(CUfunction function, unsigned grid_x, unsigned grid_y,
@@ -154,7 +177,7 @@ CUresult do_cuLaunchCooperativeKernel(CUfunction function, unsigned grid_x, unsi
                                       void **arguments)
 {
     Shape grid = {grid_x, grid_y, grid_z}, block = {block_x, block_y, block_z};
-    return start((Launch){function, grid, block, shared_bytes, stream, arguments, true});
+    return start((Launch){function, grid, block, shared_bytes, stream, arguments, .cooperative = true});
 }
 
 CUresult do_cuFuncGetAttribute(int *value, CUfunction_attribute attribute, CUfunction handle)

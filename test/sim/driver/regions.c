@@ -30,7 +30,7 @@ void region_add(Region region)
 
 void region_remove(Region *region)
 {
-    if (region->kind != REGISTERED)
+    if (region->kind != REGISTERED && region->kind != MAPPED)
         sim_pages_free(as_pointer(region->start), region->bytes);
     memmove(region, region + 1, (--count - (size_t)(region - regions)) * sizeof *regions);
 }
@@ -61,5 +61,5 @@ Region *region_owned_by(const Context *owner)
 
 bool region_is_device(const Region *region)
 {
-    return region && (region->kind == DEVICE || region->kind == POOLED);
+    return region && region->kind < PINNED;
 }

@@ -18,11 +18,6 @@ uint64_t os_cpu_ns(void)
     return sim_cpu_ns();
 }
 
-void os_idle_ns(uint64_t duration_ns)
-{
-    sim_idle_ns(duration_ns);
-}
-
 const char os_yardstick_version[] = "simulated";
 
 uint64_t os_yardstick_ns(void)

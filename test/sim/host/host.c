@@ -47,6 +47,12 @@ OsSlot os_pci_slot(const char *bus_id)
                     given->slot_width < 0 ? usual.width : given->slot_width};
 }
 
+const char *os_pci_iommu(const char *bus_id)
+{
+    (void)bus_id;
+    return *settings()->iommu ? settings()->iommu : NULL;
+}
+
 OsAnswer os_hardware_scheduling(const char luid[8])
 {
     (void)luid;

@@ -17,6 +17,8 @@ typedef struct {
     void *argument;
 } Thread;
 
+static volatile long running, awaited;
+
 static void run_body(void *started)
 {
     const Thread *thread = started;
@@ -31,18 +33,32 @@ OsThread *os_thread_start(void (*body)(void *), void *argument)
     thread->body = body;
     thread->argument = argument;
     sim_release(thread);
+    real_os_atomic_add(&running, 1);
     thread->real = real_os_thread_start(run_body, thread);
     if (thread->real)
         return (OsThread *)thread;
+    real_os_atomic_add(&running, -1);
     free(thread);
     return NULL;
 }
 
 void os_thread_join(OsThread *thread)
 {
+    real_os_atomic_add(&awaited, 1);
     real_os_thread_join(((Thread *)thread)->real);
+    real_os_atomic_add(&running, -1);
+    real_os_atomic_add(&awaited, -1);
     sim_acquire(thread);
     free(thread);
+}
+
+// A started thread that sleeps goes on only once it is waited for. So it finds, in real order too,
+// what its starter did in the meantime.
+void os_idle_ns(uint64_t duration_ns)
+{
+    while (running > 0 && awaited == 0)
+        sim_yield();
+    sim_idle_ns(duration_ns);
 }
 
 void os_signal_post(OsSignal *signal)

@@ -195,8 +195,15 @@ cudaError_t do___cudaLaunchKernel(CUkernel kernel, dim3 grid, dim3 block, void *
 cudaError_t do_cudaLaunchKernelExC(const cudaLaunchConfig_t *config, const void *key,
                                    void **arguments)
 {
-    return launch(key, config->gridDim, config->blockDim, arguments, config->dynamicSmemBytes,
-                  config->stream, false);
+    CUfunction function;
+    cudaError_t status = resolve(key, &function);
+    if (status)
+        return status;
+    dim3 grid = config->gridDim, block = config->blockDim;
+    CUlaunchConfig of_driver = {grid.x, grid.y, grid.z, block.x, block.y, block.z, (unsigned)config->dynamicSmemBytes, config->stream, config->attrs, config->numAttrs};
+    sim_spend(sim_settings()->runtime_surcharge);
+    status = DRIVER_CALL(cuLaunchKernelEx, &of_driver, function, arguments, NULL);
+    return status == INVALID_VALUE ? INVALID_CONFIGURATION : status;
 }
 
 cudaError_t do_cudaLaunchCooperativeKernel(const void *key, dim3 grid, dim3 block, void **arguments,

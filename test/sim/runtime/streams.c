@@ -26,6 +26,16 @@ cudaError_t do_cudaStreamQuery(CUstream stream)
     return DRIVER_CALL(cuStreamQuery, stream);
 }
 
+cudaError_t do_cudaStreamWaitEvent(CUstream stream, CUevent event, unsigned flags)
+{
+    return DRIVER_CALL(cuStreamWaitEvent, stream, event, flags);
+}
+
+cudaError_t do_cudaLaunchHostFunc(CUstream stream, cudaHostFn_t function, void *argument)
+{
+    return DRIVER_CALL(cuLaunchHostFunc, stream, function, argument);
+}
+
 cudaError_t do_cudaEventCreateWithFlags(CUevent *event, unsigned flags)
 {
     return DRIVER_CALL(cuEventCreate, event, flags);

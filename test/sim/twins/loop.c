@@ -70,13 +70,23 @@ static void run_step(Work *work)
         *state = iterate(work, *state, 0);
 }
 
+// `given` is the condition, the count and the iterations.
+static void decide(Work *work, const uint64_t *given)
+{
+    uint32_t *count = reach(work, given[1], 4, 4);
+    if (!work->error && !condition_set(given[0], ++*count % (uint32_t)given[2] != 0))
+        work->error = ILLEGAL_ADDRESS;
+}
+
+static void run_loop_while_step(Work *work)
+{
+    run_step(work);
+    decide(work, work->arguments + CONDITION);
+}
+
 static void run_while_step(Work *work)
 {
-    uint32_t *count = reach(work, work->arguments[COUNT], 4, 4);
-    run_step(work);
-    if (!work->error && !condition_set(work->arguments[CONDITION],
-                                       ++*count % (uint32_t)work->arguments[ITERATIONS] != 0))
-        work->error = ILLEGAL_ADDRESS;
+    decide(work, work->arguments);
 }
 
 static double plan_resident(Work *work)
@@ -126,7 +136,8 @@ static void run_resident(Work *work)
 
 const Twin loop_twins[] = {
     {"loop_step", {sizeof(Loop)}, plan_step, run_step, NULL},
-    {"loop_while_step", {sizeof(Loop), 8, 8, 4}, plan_step, run_while_step, NULL},
+    {"loop_while_step", {sizeof(Loop), 8, 8, 4}, plan_step, run_loop_while_step, NULL},
+    {"while_step", {8, 8, 4}, NULL, run_while_step, NULL},
     {"loop_resident", {sizeof(Loop), 8, 8}, plan_resident, run_resident, watch_resident},
     {.name = NULL},
 };

@@ -46,10 +46,18 @@ static void run_block(Work *work)
         *expired = 1;
 }
 
+static void run_dependent_step(Work *work)
+{
+    uint32_t *count = reach(work, work->arguments[0], 4, 4);
+    if (!work->error)
+        ++*count;
+}
+
 const Twin timing_twins[] = {
     {"spin", {8}, plan_spin, NULL, NULL},
     {"clock_rate", {8, 8}, plan_clock_rate, run_clock_rate, NULL},
     {"block_stream", {8, 8, 8}, plan_block, run_block, watch_block},
+    {"dependent_step", {8}, NULL, run_dependent_step, NULL},
     {"arguments_16", {16}, NULL, NULL, NULL},
     {"arguments_256", {256}, NULL, NULL, NULL},
     {"arguments_1024", {1024}, NULL, NULL, NULL},

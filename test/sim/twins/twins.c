@@ -36,6 +36,8 @@ static double present_mhz(void)
     const SimSettings *settings = sim_settings();
     if (!first_ns)
         first_ns = sim_gpu()->last_work_ns;
+    if (settings->idle_mhz > 0 && sim_gpu()->last_work_ns < sim_gpu()->slow_until_ns)
+        return settings->idle_mhz;
     bool cold = (double)(sim_gpu()->last_work_ns - first_ns) < settings->cold_for;
     return cold && settings->cold_mhz > 0 ? settings->cold_mhz : settings->sm_mhz;
 }

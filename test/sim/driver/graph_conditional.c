@@ -1,4 +1,5 @@
-// A graph's WHILE node: work that looks at a condition, and queues its body and itself again.
+// A graph's conditional node: work that looks at a condition, and queues its body. A WHILE node also
+// queues itself again.
 #include "driver/driver.h"
 
 #include <string.h>
@@ -11,7 +12,7 @@ enum { CONDITION, IS_REPEAT };
 typedef struct {
     CUgraph graph;
     CUcontext context;
-    bool value, default_value, has_default;
+    bool value, default_value, has_default, loops;
     Graph body;
 } Condition;
 
@@ -31,19 +32,20 @@ bool condition_set(uint64_t handle, bool value)
     return condition != NULL;
 }
 
-static double plan_while(Work *work)
+static double plan_node(Work *work)
 {
     return sim_settings()->graph_condition * work->scale;
 }
 
 // What is to run last is queued first.
-static void run_while(Work *work)
+static void run_node(Work *work)
 {
     Condition *condition = find_condition(work->arguments[CONDITION]);
     if (!work->arguments[IS_REPEAT] && condition->has_default)
         condition->value = condition->default_value;
     if (!condition->value)
         return;
+    if (condition->loops)
     gpu_run_next(work->stream,
                  &(Work){.twin = work->twin, .arguments = {work->arguments[CONDITION], true}});
     for (size_t i = condition->body.count; i > 0; i--) {
@@ -81,18 +83,19 @@ static bool unused_bytes_are_zero(const CUgraphNodeParams *parameters)
 CUresult do_cuGraphAddNode(CUgraphNode *node, CUgraph handle, const CUgraphNode *after,
                            size_t count, CUgraphNodeParams *parameters)
 {
-    static const Twin twin = {"WHILE", {0}, plan_while, run_while, NULL};
+    static const Twin twin = {"conditional", {0}, plan_node, run_node, NULL};
     Graph *graph = handle_object(GRAPH, handle);
     if (!node || !graph || !parameters)
         return INVALID_VALUE;
     CUDA_CONDITIONAL_NODE_PARAMS *wanted = &parameters->conditional;
     if (parameters->type != CU_GRAPH_NODE_TYPE_CONDITIONAL ||
-        wanted->type != CU_GRAPH_COND_TYPE_WHILE || after || count > 0 || graph->count > 0)
+        wanted->type > CU_GRAPH_COND_TYPE_WHILE || after || count > 0 || graph->count > 0)
         return CUDA_ERROR_NOT_SUPPORTED;
     Condition *condition = find_condition(wanted->handle);
     if (!condition || condition->graph != handle || condition->context != wanted->ctx ||
         wanted->size != 1 || !unused_bytes_are_zero(parameters))
         return INVALID_VALUE;
+    condition->loops = wanted->type == CU_GRAPH_COND_TYPE_WHILE;
     condition->body.body_handle = handle_create(GRAPH, &condition->body, NULL);
     wanted->phGraph_out = &condition->body.body_handle;
     graph_append(graph, &(Work){.twin = &twin, .arguments = {wanted->handle}});

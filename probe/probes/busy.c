@@ -1,0 +1,260 @@
+// Which calls wait for a GPU that is busy with other work, and hold up other threads meanwhile.
+#include "probes/probes.h"
+
+#include "catalog/sweep.h"
+#include "cuda/registration.h"
+#include "harness/images.h"
+#include "harness/launcher.h"
+#include "harness/signals.h"
+#include "harness/team.h"
+#include "harness/transfer.h"
+
+// Too large for a block that the driver already has, or for its staging buffer.
+#define BYTES (4 * MIB)
+#define SHORTEST_KERNEL_NS (2 * MILLISECOND)
+// So that a call that is merely slow cannot pass for one that waits.
+enum { KERNEL_TO_IDLE_CALL = 4 };
+
+typedef struct Caller Caller;
+
+// Only `call` is timed, and only it meets the busy GPU. The others may be NULL.
+typedef struct {
+    const char *name;
+    bool (*prepare)(Caller *caller);
+    bool (*call)(Caller *caller);
+    bool (*clean_up)(Caller *caller);
+} Call;
+
+struct Caller {
+    Launcher other_launch; // of the other thread, in a stream of its own
+    const Call *call;
+    Device *device;
+    const Api *api;
+    CUstream busy; // as cudaStreamCreate makes it, so it takes turns with the default stream
+    void *memory;
+    Transfer transfer;
+    CUmodule module;
+    Registration registration;
+    uint64_t kernel_ns, call_ns, other_ns;
+};
+
+static bool allocate_device(Caller *caller)
+{
+    return caller->api->allocate_device(&caller->memory, BYTES);
+}
+
+static bool free_device(Caller *caller)
+{
+    return caller->api->free_device(caller->memory);
+}
+
+static bool use_pool(Caller *caller)
+{
+    return device_supports(caller->device, "memory_pools") &&
+           caller->api->allocate_pooled(&caller->memory, BYTES, caller->busy) &&
+           caller->api->free_pooled(caller->memory, caller->busy);
+}
+
+static bool allocate_pinned(Caller *caller)
+{
+    return caller->api->allocate_pinned(&caller->memory, BYTES, 0);
+}
+
+static bool free_pinned(Caller *caller)
+{
+    return caller->api->free_pinned(caller->memory);
+}
+
+static bool register_host(Caller *caller)
+{
+    return device_supports(caller->device, "registered_memory") &&
+           caller->api->register_host(caller->transfer.copy.to, BYTES, 0);
+}
+
+static bool unregister_host(Caller *caller)
+{
+    return caller->api->unregister_host(caller->transfer.copy.to);
+}
+
+static bool prepare_copy(Caller *caller)
+{
+    return transfer_prepare(&caller->transfer) && caller->api->wait_for_context();
+}
+
+static bool copy_in_busy_stream(Caller *caller)
+{
+    return caller->api->copy_async(&caller->transfer.copy, caller->busy);
+}
+
+static bool copy_in_default_stream(Caller *caller)
+{
+    return caller->api->copy(&caller->transfer.copy);
+}
+
+static bool check_copy(Caller *caller)
+{
+    return transfer_check(&caller->transfer);
+}
+
+static bool fill_in_default_stream(Caller *caller)
+{
+    caller->transfer.source->pattern_bytes = 0;
+    return caller->api->fill((void *)caller->transfer.copy.from, 0, BYTES);
+}
+
+static bool load_module(Caller *caller)
+{
+    const char *kernels = image(IMAGE_KERNELS);
+    return kernels && (caller->api == &driver_api
+                           ? DRIVER(cuModuleLoadData(&caller->module, kernels))
+                           : register_kernel(&caller->registration, kernels, "loop_step"));
+}
+
+static bool load_kernel(Caller *caller)
+{
+    CUfunction function = NULL;
+    return caller->api == &driver_api
+               ? DRIVER(cuModuleGetFunction(&function, caller->module, "loop_step"))
+               : load_registered_kernel(&caller->registration);
+}
+
+static bool unload_module(Caller *caller)
+{
+    if (caller->api == &driver_api)
+        return DRIVER(cuModuleUnload(caller->module));
+    unregister_kernel(&caller->registration);
+    return true;
+}
+
+static const Call calls[] = {
+    {"allocate", NULL, allocate_device, free_device},
+    {"free", allocate_device, free_device, NULL},
+    {"pool", NULL, use_pool, NULL},
+    {"pin", NULL, allocate_pinned, free_pinned},
+    {"unpin", allocate_pinned, free_pinned, NULL},
+    {"register", NULL, register_host, unregister_host},
+    {"unregister", register_host, unregister_host, NULL},
+    {"pageable_upload", prepare_copy, copy_in_busy_stream, check_copy},
+    {"pageable_download", prepare_copy, copy_in_busy_stream, check_copy},
+    {"pinned_download", prepare_copy, copy_in_busy_stream, check_copy},
+    {"default_stream", prepare_copy, copy_in_default_stream, check_copy},
+    {"memset", NULL, fill_in_default_stream, NULL},
+    {"module_load", NULL, load_module, unload_module},
+    {"lazy_load", load_module, load_kernel, unload_module},
+};
+
+static bool set_up_caller(Trial *trial)
+{
+    Caller *caller = trial->state;
+    const char *id = trial->id;
+    caller->call = calls;
+    while (!id_is(id, "call", caller->call->name))
+        caller->call++;
+    caller->device = trial->device;
+    caller->api = trial->api;
+    bool is_pinned = id_is(id, "call", "pinned_download") || id_is(id, "call", "default_stream");
+    return launches_are_asynchronous(trial->device) && launcher_set_up(trial) &&
+           transfer_set_up(trial->device, &caller->transfer,
+                           id_is(id, "call", "pageable_upload") ? TO_DEVICE : TO_HOST,
+                           is_pinned ? MEMORY_PINNED : MEMORY_PAGEABLE, ANY_NODE, BYTES);
+}
+
+static void join_context(void *shared, int member)
+{
+    const Caller *caller = shared;
+    if (member > 0 && device_make_current(caller->device))
+        launch(&caller->other_launch);
+}
+
+// The other thread launches when a call that waits would be in the middle of it.
+static void call_or_launch(void *shared, int member)
+{
+    Caller *caller = shared;
+    if (member > 0)
+        os_idle_ns(caller->kernel_ns / 3);
+    uint64_t start_ns = os_now_ns();
+    if (member > 0)
+        launch(&caller->other_launch);
+    else if (!caller->call->call(caller))
+        caller->call = NULL;
+    *(member > 0 ? &caller->other_ns : &caller->call_ns) = os_now_ns() - start_ns;
+}
+
+// With `kernel_ns`, a kernel runs until the call has returned, or for that long.
+static bool make_call(Trial *trial, uint64_t kernel_ns, int threads)
+{
+    Caller *caller = trial->state;
+    const Call *call = caller->call;
+    if (call->prepare && !call->prepare(caller))
+        return false;
+    caller->kernel_ns = kernel_ns;
+    if (kernel_ns)
+        stream_block(trial->device, caller->busy, kernel_ns);
+    team_run(&(Team){threads, caller, join_context, call_or_launch}, NULL);
+    stream_release(trial->device, caller->busy);
+    return trial->api->wait_for_context() && caller->call &&
+           (!call->clean_up || call->clean_up(caller)) && !fault();
+}
+
+static void observe_call(Trial *trial)
+{
+    Caller *caller = trial->state;
+    int threads = MIN(usable_cpus(), 2);
+    if (!make_call(trial, 0, 1))
+        return;
+    uint64_t first_ns = caller->call_ns;
+    if (!make_call(trial, 0, 1))
+        return;
+    uint64_t idle_ns = MIN(first_ns, caller->call_ns);
+    uint64_t kernel_ns = SHORTEST_KERNEL_NS + KERNEL_TO_IDLE_CALL * idle_ns;
+    if (kernel_ns > kernel_timeout_ns(trial->device)) {
+        skip_case("the call is so slow that no kernel may outlast it");
+    } else if (make_call(trial, kernel_ns, threads)) {
+        trial_record_ns(trial, NULL, (double)caller->call_ns);
+        trial_record_ns(trial, "idle", (double)idle_ns);
+        trial_record_ns(trial, "kernel", (double)kernel_ns);
+        if (threads > 1)
+            trial_record_ns(trial, "other_thread", (double)caller->other_ns);
+    }
+}
+
+// Streams share a few hardware queues in the order in which they were made, so these two are made
+// together, and stay apart.
+static void search_waiting(Trial *trial)
+{
+    Caller *caller = trial->state;
+    CUstream *other = &caller->other_launch.launch.stream;
+    if (!DRIVER(cuStreamCreate(&caller->busy, 0)))
+        return;
+    if (driver_api.create_stream(other)) {
+        observe_call(trial);
+        driver_api.destroy_stream(*other);
+    }
+    driver_api.destroy_stream(caller->busy);
+}
+
+static void add_calls(Cases *cases)
+{
+    for (const Call *call = calls; call < calls + COUNT_OF(calls); call++)
+        add_cases(cases, "%s/call=%s", call->call == load_module ? "api=driver" : BOTH_APIS,
+                  call->name);
+}
+
+const Probe busy_call = {
+    .name = "busy.call",
+    .question = "Which calls wait for a busy GPU, and do they hold up other threads?",
+    .timed = "One call for 4 MiB, while a kernel runs in a stream of cudaStreamCreate. The kernel ends "
+             "when the call returns, or after the time of the part `kernel`; so a call that waits "
+             "takes that long. The part `idle` is the same call with an idle GPU, and `other_thread` "
+             "is a launch that another thread makes after a third of the kernel. The pageable and "
+             "pinned copies are asynchronous, in the busy stream; `default_stream` is a synchronous "
+             "pinned copy. Not gated.",
+    .kind = KIND_SEARCH,
+    .needs = NEEDS_KERNELS,
+    .not_gated = true,
+    .is_slow = is_always_slow,
+    .add_chosen_cases = add_calls,
+    .state_bytes = sizeof(Caller),
+    .set_up = set_up_caller,
+    .sample = search_waiting,
+};
