@@ -12,6 +12,13 @@ set(CUPROBE_LICENSES "" CACHE PATH "A folder with the licences of what is linked
 
 install(TARGETS cuprobe RUNTIME DESTINATION ${CMAKE_INSTALL_BINDIR})
 install(FILES docs/cuprobe.1 DESTINATION ${manual_folder})
+if(NOT WIN32)
+  install(FILES docs/completions/cuprobe
+          DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)
+  # Where Debian's zsh looks under /usr.
+  install(FILES docs/completions/_cuprobe
+          DESTINATION ${CMAKE_INSTALL_DATADIR}/zsh/vendor-completions)
+endif()
 install(FILES LICENSE DESTINATION ${CMAKE_INSTALL_DOCDIR})
 if(CUPROBE_LICENSES)
   install(DIRECTORY ${CUPROBE_LICENSES}/ DESTINATION ${CMAKE_INSTALL_DOCDIR}/licenses)

@@ -47,8 +47,9 @@ static bool same_in_all(const Result *results, size_t count, const char *path)
 // earlier releases did not record some facts.
 static bool is_comparable(const Result *results, size_t count, const char *path)
 {
-    static const char *const optional[] = {"libraries.*", "kernels", "gpu.link.slot_*",
-                                           "gpu.hardware_slowdown", "host.on_battery", "gpu.supports.*", "gpu.iommu"};
+    static const char *const optional[] = {
+        "libraries.*",     "kernels",        "gpu.link.slot_*", "gpu.hardware_slowdown",
+        "host.on_battery", "gpu.supports.*", "gpu.iommu"};
     bool is_optional = false;
     for (size_t i = 0; i < COUNT_OF(optional); i++)
         is_optional = is_optional || glob_matches(optional[i], path);

@@ -228,3 +228,18 @@ json_t *analysis_to_json(const Result *result)
     set_if_known(analysis, "pipeline_break_even_elements", pipeline_break_even(result, "plain"));
     return analysis;
 }
+
+// One more kernel in a row would add half of one stream's time.
+uint64_t streams_that_overlap(const Result *result)
+{
+    const char *one = "stream.overlap/api=driver/streams=1/work=400000";
+    for (unsigned streams = 2; streams <= 32; streams *= 2) {
+        Phrase id = id_with(one, "streams", phrase("%u", streams).text);
+        double beyond_ns = result_median(result, id.text) -
+                           result_median(result, id_with(id.text, "part", "issue").text);
+        double factor = beyond_ns / result_median(result, one);
+        if (!(factor < 1.25))
+            return isnan(factor) ? 0 : streams / 2;
+    }
+    return 32;
+}

@@ -47,5 +47,7 @@ bool is_measurably_slower(const Measurement *way, const Measurement *than);
 
 // All of the above, and the curves, for a result's JSON.
 json_t *analysis_to_json(const Result *result);
+// The most streams of stream.overlap whose kernels all ran side by side; 0 if that is unknown.
+uint64_t streams_that_overlap(const Result *result);
 
 #endif

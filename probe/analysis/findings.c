@@ -26,6 +26,15 @@ double cite_optional(Finding *finding, const char *id)
     return result_median(finding->result, id);
 }
 
+bool gains(Finding *finding, const char *slow, const char *quick, double factor, Times *times)
+{
+    double slow_ns = cite(finding, slow);
+    double quick_ns = cite(finding, quick);
+    *times = (Times){format_time(slow_ns), format_time(quick_ns)};
+    finding->gain = slow_ns / quick_ns;
+    return finding->gain >= factor && isfinite(finding->gain);
+}
+
 bool say(Finding *finding, const char *format, ...)
 {
     va_list arguments;
@@ -150,7 +159,7 @@ void examine_result(Findings *findings, const Result *result, const Results *ref
         return;
     // The figures are judged first: a setting is only a warning where something is slow.
     const Rule *const tables[] = {recording_rules, hardware_rules, machine_rules, setting_rules,
-                                  usage_rules};
+                                  peer_rules,      usage_rules,    call_rules};
     for (size_t i = 0; i < COUNT_OF(tables); i++)
         apply_rules(
             findings, tables[i],

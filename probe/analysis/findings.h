@@ -56,7 +56,7 @@ struct Rule {
 
 // Each table ends with a rule without an id.
 extern const Rule recording_rules[], hardware_rules[], machine_rules[], setting_rules[],
-    usage_rules[], comparison_rules[];
+    peer_rules[], usage_rules[], call_rules[], comparison_rules[];
 
 struct Findings {
     LIST(Finding) found;          // warnings, then advice by its gain
@@ -96,6 +96,12 @@ void leave_unjudged(Finding *finding, const char *what, const char *example, con
 bool has_driver_figure(const Result *result, const char *id);
 // For rules. Normal up to `usual_ns`, and abnormal if it is surely over `limit_ns`.
 Normality normality_of(const Measurement *measurement, double usual_ns, double limit_ns);
+typedef struct {
+    Phrase slow, quick;
+} Times;
+
+// For rules. Sets the gain, and is true if the first id takes at least `factor` times as long.
+bool gains(Finding *finding, const char *slow, const char *quick, double factor, Times *times);
 // For rules. Adds to the summary, and is true.
 bool say(Finding *finding, const char *format, ...) PRINTF_LIKE(2, 3);
 

@@ -216,7 +216,8 @@ static bool slow_runtime(Finding *finding)
     for (size_t i = 0; i < result->measurements.count; i++) {
         const Measurement *own = &result->measurements.items[i];
         if (own->status != STATUS_OK || own->unit != UNIT_NS || !id_has(own->id, "api") ||
-            id_is(own->id, "api", "driver") || id_has(own->id, "part") || !catalog_is_gated(own->id))
+            id_is(own->id, "api", "driver") || id_has(own->id, "part") ||
+            !catalog_is_gated(own->id))
             continue;
         const Measurement *by_driver = result_ok(result, id_with(own->id, "api", "driver").text);
         if (by_driver && weigh(&worst, is_headline(own->id) ? &of_headlines : &of_others, own,

@@ -65,8 +65,7 @@ static int kind_of(const char *id)
     const Headline *headline = find_headline(id);
     if (!headline)
         return id_number(id, "bytes", 0) > 64 * KIB || id_matches(id, "memory") ||
-                       differs_widely(id) || id_matches(id, "workload") ||
-                       id_matches(id, "loop")
+                       differs_widely(id) || id_matches(id, "workload") || id_matches(id, "loop")
                    ? THE_REST
                    : OTHER_COSTS;
     if (headline->kind == HEADLINE_LATENCY)

@@ -7,21 +7,6 @@
 #include <math.h>
 #include <string.h>
 
-typedef struct {
-    Phrase slow, quick;
-} Times;
-
-// True if the first id takes at least `factor` times as long as the second.
-static bool gains(Finding *finding, const char *slow, const char *quick, double factor,
-                  Times *times)
-{
-    double slow_ns = cite(finding, slow);
-    double quick_ns = cite(finding, quick);
-    *times = (Times){format_time(slow_ns), format_time(quick_ns)};
-    finding->gain = slow_ns / quick_ns;
-    return finding->gain >= factor && isfinite(finding->gain);
-}
-
 static bool pageable(Finding *finding)
 {
     Times times;

@@ -81,8 +81,10 @@ struct Probe {
     uint64_t gpu_resolution_ns;
     bool takes_sizes; // from --bytes
     int crossings; // how often a case's `bytes` cross the memory or link; 0 if it has no bandwidth
-    // Whether a case takes so long that only every second worker runs it; may be NULL.
+    // Whether a case takes so long that only every second worker runs it, or every fourth; may be
+    // NULL.
     bool (*is_slow)(const char *id);
+    bool (*is_very_slow)(const char *id);
 
     // The parameters of its cases, as add_cases takes them. With neither, it has one case.
     const char *cases;
@@ -93,6 +95,7 @@ struct Probe {
     int rounds;
     int repeats;
     uint64_t budget_ns;
+    uint64_t headline_budget_ns; // for the overview's cases, in place of four times the budget
     int tail_samples;  // single operations to time for quantiles, where the default is too few
     bool warms_itself; // a sample is so long that none need be thrown away first
     bool is_series;    // keep the time of each operation along the batch

@@ -21,7 +21,8 @@ static bool can_be_chosen(const Probe *probe, const Choices *choices, const char
     Choices own = *choices;
     own.sizes.items = &bytes;
     own.sizes.count = bytes > 0 && bytes <= LARGEST_SIZE;
-    own.peer_gpus = MIN(MAX(id_number(id, "from", 0), id_number(id, "to", 0)), MOST_PEER_GPUS - 1) + 1;
+    own.peer_gpus =
+        MIN(MAX(id_number(id, "from", 0), id_number(id, "to", 0)), MOST_PEER_GPUS - 1) + 1;
     Error ignored;
     own.loop = loop_can_run(&loop, &ignored) ? &loop : NULL;
     return is_among_cases(probe, &own, id);

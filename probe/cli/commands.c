@@ -68,5 +68,8 @@ const Command commands[] = {
      "cuprobe fleet results/", FOR_FILTERING, HAS_OUTCOMES, 1, SIZE_MAX, command_fleet},
     {"manual", "", "Print the manual page.", "It is written for man.", "cuprobe manual | man -l -",
      0, 0, 0, 0, command_manual},
+    {"completion", "bash|zsh", "Print the shell's completion script.",
+     "The Linux packages hold it.", "cuprobe completion bash >> ~/.bash_completion", 0, 0, 1, 1,
+     command_completion},
     {0},
 };

@@ -19,6 +19,7 @@ ExitStatus command_check(Options *options, Error *error);
 ExitStatus command_pool(Options *options, Error *error);
 ExitStatus command_fleet(Options *options, Error *error);
 ExitStatus command_manual(Options *options, Error *error);
+ExitStatus command_completion(Options *options, Error *error);
 
 // ---- help.c
 void write_help(Text *out, const Command *command);

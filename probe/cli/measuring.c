@@ -182,7 +182,9 @@ ExitStatus measure_patterns(Options *options, const Strings *patterns, Error *er
     }
     ExitStatus status = EXIT_USAGE;
     if (options->sizes.count > 0 && !sized)
-        error_set(error, "--bytes is for the probes of copy, memory, pinning and peer, and none was chosen.");
+        error_set(
+            error,
+            "--bytes is for the probes of copy, memory, pinning and peer, and none was chosen.");
     else if (chosen.choices.module_hash && !of_file)
         error_set(
             error,

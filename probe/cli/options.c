@@ -36,7 +36,8 @@ const Option option_table[] = {
     {"filter", 0, "PATTERN", FOR_FILTERING, store_in_list, AT(filters),
      "Take only the figures that match. May be repeated."},
     {"bytes", 0, "SIZES", FOR_SIZES, store_sizes, AT(sizes),
-     "Copy these sizes in place of the sweep: 4k, a list 4k,1M, or a range 16k..64k. It lifts the "
+     "Copy these sizes in place of the sweep, and pin them too: 4k, a list 4k,1M, or a range "
+     "16k..64k. It lifts the "
      "limits on memory."},
     {"module", 0, "FILE", FOR_MODULES, store_text, AT(run.module_path),
      "Your own source, PTX, cubin, fatbin, object, library or program. In run, it is compiled and "

@@ -119,12 +119,12 @@ typedef struct {
     .allocate_pooled = allocate_pooled, .free_pooled = free_pooled,                            \
     .begin_capture = begin_capture, .end_capture = end_capture, .instantiate = instantiate,    \
     .launch_graph = launch_graph, .update_graph = update_graph,                                \
-    .destroy_executable = destroy_executable, .destroy_graph = destroy_graph, \
-    .make_stream_wait = make_stream_wait, .launch_host_function = launch_host_function, \
-    .copy_peer = copy_peer, .fill = fill, .fill_async = fill_async, \
-    .allocate_managed = allocate_managed, .prefetch = prefetch, .advise = advise, \
-    .export_memory = export_memory, .open_memory = open_memory, .close_memory = close_memory, \
-    .get_attribute = get_attribute, .get_memory_info = get_memory_info, \
+    .destroy_executable = destroy_executable, .destroy_graph = destroy_graph,                  \
+    .make_stream_wait = make_stream_wait, .launch_host_function = launch_host_function,        \
+    .copy_peer = copy_peer, .fill = fill, .fill_async = fill_async,                            \
+    .allocate_managed = allocate_managed, .prefetch = prefetch, .advise = advise,              \
+    .export_memory = export_memory, .open_memory = open_memory, .close_memory = close_memory,  \
+    .get_attribute = get_attribute, .get_memory_info = get_memory_info,                        \
     .get_memory_type = get_memory_type
 
 extern const Api driver_api;

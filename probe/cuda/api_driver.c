@@ -12,7 +12,8 @@ static bool launch_kernel(const Launch *launch)
 
 static bool launch_ex(const Launch *launch)
 {
-    CUlaunchConfig config = {SHAPE_OF(launch), launch->stream, launch->attribute, launch->attribute != NULL};
+    CUlaunchConfig config = {SHAPE_OF(launch), launch->stream, launch->attribute,
+                             launch->attribute != NULL};
     return HAS(driver, cuLaunchKernelEx) &&
            DRIVER(cuLaunchKernelEx(&config, launch->kernel->function, launch->arguments, NULL));
 }
@@ -113,7 +114,8 @@ static bool copy_async(const Copy *copy, CUstream stream)
 
 static bool copy_peer(const PeerEnd *to, const PeerEnd *from, size_t bytes, CUstream stream)
 {
-    return DRIVER(cuMemcpyPeerAsync(device_address(to->memory), to->context, device_address(from->memory), from->context, bytes, stream));
+    return DRIVER(cuMemcpyPeerAsync(device_address(to->memory), to->context,
+                                    device_address(from->memory), from->context, bytes, stream));
 }
 
 static bool fill(void *memory, unsigned char value, size_t bytes)
@@ -175,9 +177,9 @@ static bool free_pooled(void *memory, CUstream stream)
 static bool allocate_managed(void **memory, size_t bytes)
 {
     CUdeviceptr address = 0;
- bool allocated = DRIVER(cuMemAllocManaged(&address, bytes, CU_MEM_ATTACH_GLOBAL));
- *memory = device_pointer(address);
- return allocated;
+    bool allocated = DRIVER(cuMemAllocManaged(&address, bytes, CU_MEM_ATTACH_GLOBAL));
+    *memory = device_pointer(address);
+    return allocated;
 }
 
 static bool prefetch(void *memory, size_t bytes, int gpu, CUstream stream)
@@ -198,9 +200,10 @@ static bool export_memory(CUipcMemHandle *handle, void *memory)
 static bool open_memory(void **memory, const CUipcMemHandle *handle)
 {
     CUdeviceptr address = 0;
- bool opened = DRIVER(cuIpcOpenMemHandle_v2(&address, *handle, CU_IPC_MEM_LAZY_ENABLE_PEER_ACCESS));
- *memory = device_pointer(address);
- return opened;
+    bool opened =
+        DRIVER(cuIpcOpenMemHandle_v2(&address, *handle, CU_IPC_MEM_LAZY_ENABLE_PEER_ACCESS));
+    *memory = device_pointer(address);
+    return opened;
 }
 
 static bool close_memory(void *memory)
@@ -221,7 +224,7 @@ static bool get_memory_info(size_t *free_bytes, size_t *total_bytes)
 static bool get_memory_type(int *type, const void *memory)
 {
     CUpointer_attribute attribute = CU_POINTER_ATTRIBUTE_MEMORY_TYPE;
- return DRIVER(cuPointerGetAttributes(1, &attribute, (void *[]){type}, device_address(memory)));
+    return DRIVER(cuPointerGetAttributes(1, &attribute, (void *[]){type}, device_address(memory)));
 }
 
 static bool begin_capture(CUstream stream)

@@ -38,7 +38,7 @@ static bool launch_chevron(const Launch *launch)
 
 static bool launch_ex(const Launch *launch)
 {
-    cudaLaunchConfig_t config = {launch->grid,   launch->block, launch->shared_bytes,
+    cudaLaunchConfig_t config = {launch->grid,   launch->block,     launch->shared_bytes,
                                  launch->stream, launch->attribute, launch->attribute != NULL};
     return HAS(runtime, cudaLaunchKernelExC) &&
            RUNTIME(cudaLaunchKernelExC(&config, launch->kernel->key, launch->arguments));
@@ -124,7 +124,8 @@ static bool copy_async(const Copy *copy, CUstream stream)
 
 static bool copy_peer(const PeerEnd *to, const PeerEnd *from, size_t bytes, CUstream stream)
 {
-    return RUNTIME(cudaMemcpyPeerAsync(to->memory, to->gpu, from->memory, from->gpu, bytes, stream));
+    return RUNTIME(
+        cudaMemcpyPeerAsync(to->memory, to->gpu, from->memory, from->gpu, bytes, stream));
 }
 
 static bool fill(void *memory, unsigned char value, size_t bytes)
@@ -184,40 +185,43 @@ static bool allocate_managed(void **memory, size_t bytes)
 
 static cudaMemLocation location_of(int gpu)
 {
-    return gpu == CU_DEVICE_CPU ? (cudaMemLocation){CU_MEM_LOCATION_TYPE_HOST, 0} : (cudaMemLocation){CU_MEM_LOCATION_TYPE_DEVICE, gpu};
+    return gpu == CU_DEVICE_CPU ? (cudaMemLocation){CU_MEM_LOCATION_TYPE_HOST, 0}
+                                : (cudaMemLocation){CU_MEM_LOCATION_TYPE_DEVICE, gpu};
 }
 
 static bool prefetch(void *memory, size_t bytes, int gpu, CUstream stream)
 {
     typedef cudaError_t (*Cuda12Prefetch)(const void *, size_t, int, CUstream);
- if (runtime_version() >= 13000)
- return RUNTIME(cudaMemPrefetchAsync(memory, bytes, location_of(gpu), 0, stream));
- Cuda12Prefetch call = (Cuda12Prefetch)(void (*)(void))runtime.cudaMemPrefetchAsync;
- return !fault() && call_succeeded(LIBRARY_RUNTIME, call(memory, bytes, gpu, stream), "cudaMemPrefetchAsync");
+    if (runtime_version() >= 13000)
+        return RUNTIME(cudaMemPrefetchAsync(memory, bytes, location_of(gpu), 0, stream));
+    Cuda12Prefetch call = (Cuda12Prefetch)(void (*)(void))runtime.cudaMemPrefetchAsync;
+    return !fault() && call_succeeded(LIBRARY_RUNTIME, call(memory, bytes, gpu, stream),
+                                      "cudaMemPrefetchAsync");
 }
 
 static bool advise(void *memory, size_t bytes, CUmem_advise advice, int gpu)
 {
     typedef cudaError_t (*Cuda12Advise)(const void *, size_t, cudaMemoryAdvise, int);
- if (runtime_version() >= 13000)
- return RUNTIME(cudaMemAdvise(memory, bytes, advice, location_of(gpu)));
- Cuda12Advise call = (Cuda12Advise)(void (*)(void))runtime.cudaMemAdvise;
- return !fault() && call_succeeded(LIBRARY_RUNTIME, call(memory, bytes, advice, gpu), "cudaMemAdvise");
+    if (runtime_version() >= 13000)
+        return RUNTIME(cudaMemAdvise(memory, bytes, advice, location_of(gpu)));
+    Cuda12Advise call = (Cuda12Advise)(void (*)(void))runtime.cudaMemAdvise;
+    return !fault() &&
+           call_succeeded(LIBRARY_RUNTIME, call(memory, bytes, advice, gpu), "cudaMemAdvise");
 }
 
 static bool export_memory(CUipcMemHandle *handle, void *memory)
 {
     cudaIpcMemHandle_t own = {{0}};
- bool exported = RUNTIME(cudaIpcGetMemHandle(&own, memory));
- memcpy(handle, &own, sizeof own);
- return exported;
+    bool exported = RUNTIME(cudaIpcGetMemHandle(&own, memory));
+    memcpy(handle, &own, sizeof own);
+    return exported;
 }
 
 static bool open_memory(void **memory, const CUipcMemHandle *handle)
 {
     cudaIpcMemHandle_t own;
- memcpy(&own, handle, sizeof own);
- return RUNTIME(cudaIpcOpenMemHandle(memory, own, CU_IPC_MEM_LAZY_ENABLE_PEER_ACCESS));
+    memcpy(&own, handle, sizeof own);
+    return RUNTIME(cudaIpcOpenMemHandle(memory, own, CU_IPC_MEM_LAZY_ENABLE_PEER_ACCESS));
 }
 
 static bool close_memory(void *memory)
@@ -238,11 +242,11 @@ static bool get_memory_info(size_t *free_bytes, size_t *total_bytes)
 static bool get_memory_type(int *type, const void *memory)
 {
     // Several times what any release's cudaPointerAttributes takes.
- uint64_t attributes[64];
- if (!RUNTIME(cudaPointerGetAttributes((struct cudaPointerAttributes *)attributes, memory)))
- return false;
- memcpy(type, attributes, sizeof *type);
- return true;
+    uint64_t attributes[64];
+    if (!RUNTIME(cudaPointerGetAttributes((struct cudaPointerAttributes *)attributes, memory)))
+        return false;
+    memcpy(type, attributes, sizeof *type);
+    return true;
 }
 
 static bool begin_capture(CUstream stream)
@@ -272,7 +276,8 @@ static bool update_graph(CUgraphExec executable, CUgraph graph)
     if (runtime_version() >= 12000)
         return RUNTIME(cudaGraphExecUpdate(executable, graph, &info));
     Cuda11Update update = (Cuda11Update)(void (*)(void))runtime.cudaGraphExecUpdate;
-    return !fault() && call_succeeded(LIBRARY_RUNTIME, update(executable, graph, &info.errorNode, &info.result),
+    return !fault() &&
+           call_succeeded(LIBRARY_RUNTIME, update(executable, graph, &info.errorNode, &info.result),
                           "cudaGraphExecUpdate");
 }
 

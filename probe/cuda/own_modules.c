@@ -11,7 +11,8 @@ static void add_file(Text *source, const char *name)
 
 static bool has_own_module(const char *name)
 {
-    return same_text(name, "core.cu") || same_text(name, "loop_while.cu") || same_text(name, "dependent.cu");
+    return same_text(name, "core.cu") || same_text(name, "loop_while.cu") ||
+           same_text(name, "dependent.cu");
 }
 
 // `files` ends with NULL. Without it, the module has every file that is not in another.

@@ -15,7 +15,7 @@ bool graph_make(CapturedGraph *captured, Trial *trial, void (*queue)(Trial *))
 }
 
 bool graph_start_conditional(CapturedGraph *captured, const Trial *trial, bool value,
-                       CUgraphConditionalHandle *condition)
+                             CUgraphConditionalHandle *condition)
 {
     if (!driver.cuGraphConditionalHandleCreate || !driver.cuGraphAddNode ||
         !driver.cuStreamBeginCaptureToGraph)
@@ -25,8 +25,9 @@ bool graph_start_conditional(CapturedGraph *captured, const Trial *trial, bool v
                                                  value, CU_GRAPH_COND_ASSIGN_DEFAULT));
 }
 
-bool graph_finish_conditional(CapturedGraph *captured, Trial *trial, CUgraphConditionalNodeType type, CUgraphConditionalHandle condition,
-                        void (*queue)(Trial *))
+bool graph_finish_conditional(CapturedGraph *captured, Trial *trial,
+                              CUgraphConditionalNodeType type, CUgraphConditionalHandle condition,
+                              void (*queue)(Trial *))
 {
     Device *device = trial->device;
     CUgraphNode node = NULL;

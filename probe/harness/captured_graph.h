@@ -17,8 +17,9 @@ bool graph_make(CapturedGraph *captured, Trial *trial, void (*queue)(Trial *));
 bool graph_start_conditional(CapturedGraph *captured, const Trial *trial, bool value,
                              CUgraphConditionalHandle *condition);
 // Adds that node, captures its body, and instantiates. A kernel of a WHILE node must end the loop.
-bool graph_finish_conditional(CapturedGraph *captured, Trial *trial, CUgraphConditionalNodeType type,
-                              CUgraphConditionalHandle condition, void (*queue)(Trial *));
+bool graph_finish_conditional(CapturedGraph *captured, Trial *trial,
+                              CUgraphConditionalNodeType type, CUgraphConditionalHandle condition,
+                              void (*queue)(Trial *));
 bool graph_replay(const CapturedGraph *captured, const Trial *trial);
 // Destroys what there is of it.
 void graph_free(CapturedGraph *captured, const Trial *trial);

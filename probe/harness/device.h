@@ -28,7 +28,7 @@ typedef struct {
     enum { LAUNCHES_UNTRIED, LAUNCHES_ASYNCHRONOUS, LAUNCHES_BLOCKING } launches; // signals.c
     double cycles_per_ns;                                                         // launcher.c
     uint64_t clock_read_ns;                                                       // launcher.c
-    void *settling_word;                                                          // transfer.c, until release_buffers
+    void *settling_word; // transfer.c, until release_buffers
 } Device;
 
 // Retains the GPU's primary context, which both APIs use, and makes it current.

@@ -18,6 +18,18 @@ typedef struct {
 static OsChild *child;
 static Answer answer;
 
+// Where there is no IPC, as in some containers and under WSL2, drivers refuse it in many ways.
+void skip_if_ipc_is_refused(void)
+{
+    int status = fault() ? fault()->status : 0;
+    if (status != CUDA_ERROR_INVALID_VALUE && status != CUDA_ERROR_INVALID_HANDLE &&
+        status != CUDA_ERROR_MAP_FAILED && status != CUDA_ERROR_OPERATING_SYSTEM)
+        return;
+    Error reason = fault()->reason;
+    fault_clear();
+    skip_case("the driver refuses IPC here: %s", reason.message);
+}
+
 static bool export_memory(const char *driver_path, int ordinal)
 {
     uint32_t data[IPC_PATTERN_BYTES / sizeof(uint32_t)];
@@ -37,6 +49,7 @@ int own_ipc_memory(const char *driver_path, const char *ordinal)
 {
     FILE *parent = os_take_parent_pipe();
     if (!export_memory(driver_path, (int)strtol(ordinal, NULL, 10))) {
+        skip_if_ipc_is_refused();
         answer.is_skip = fault()->is_skip || fault()->status == CUDA_ERROR_DEVICE_UNAVAILABLE;
         snprintf(answer.reason, sizeof answer.reason, "%s", fault()->reason.message);
     }

@@ -13,6 +13,8 @@ enum { IPC_PATTERN_BYTES = 16 };
 
 // The child stays until the family ends. NULL after a fault.
 const CUipcMemHandle *foreign_memory(int gpu);
+// Turns such a failure of the present case into a skip.
+void skip_if_ipc_is_refused(void);
 // The child's main function. Gives the exit status.
 int own_ipc_memory(const char *driver_path, const char *ordinal);
 

@@ -62,7 +62,9 @@ static CUmodule module_of(Device *device, const LoadedKernel *loaded)
         return device->conditional_module || load_conditional_module(&device->conditional_module)
                    ? device->conditional_module
                    : NULL;
-    CUmodule *module = is_in_core(loaded) ? &device->core_module : is_dependent(loaded) ? &device->dependent_module : &device->other_module;
+    CUmodule *module = is_in_core(loaded)     ? &device->core_module
+                       : is_dependent(loaded) ? &device->dependent_module
+                                              : &device->other_module;
     return image_of(loaded) && (*module || DRIVER(cuModuleLoadData(module, image_of(loaded))))
                ? *module
                : NULL;

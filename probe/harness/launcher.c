@@ -80,7 +80,8 @@ bool launcher_set_up(Trial *trial)
         LAUNCH_1D(find_kernel(device, kernel.text, trial->api), (unsigned)id_number(id, "grid", 1),
                   (unsigned)id_number(id, "block", 1), stream_of(trial),
                   launcher->arguments[0] ? launcher->arguments : NULL);
-    return launcher->launch.kernel && (!id_is(id, "call", "cluster") || make_cluster(trial, launcher)) &&
+    return launcher->launch.kernel &&
+           (!id_is(id, "call", "cluster") || make_cluster(trial, launcher)) &&
            (!id_is(id, "call", "cooperative") || device_supports(device, "cooperative_launch"));
 }
 

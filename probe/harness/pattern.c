@@ -75,7 +75,7 @@ static bool through_host(Direction direction, char *on_device, size_t bytes)
     return driver_api.wait(NULL);
 }
 
-static bool has_kernels(const Device *device)
+bool has_pattern_kernels(const Device *device)
 {
     static enum { UNTRIED, YES, NO } answer;
     if (answer == UNTRIED)
@@ -86,7 +86,7 @@ static bool has_kernels(const Device *device)
 bool pattern_fill_device(Device *device, void *memory, size_t bytes)
 {
     uint64_t words = (bytes + 3) / 4;
-    if (!has_kernels(device))
+    if (!has_pattern_kernels(device))
         return through_host(TO_DEVICE, memory, bytes);
     return launch_named(device, "fill_pattern", blocks_for(words), 256,
                         (void *[]){&memory, &words}) &&
@@ -95,7 +95,7 @@ bool pattern_fill_device(Device *device, void *memory, size_t bytes)
 
 bool pattern_check_device(Device *device, const void *memory, size_t bytes)
 {
-    if (!has_kernels(device))
+    if (!has_pattern_kernels(device))
         return through_host(TO_HOST, (char *)memory, bytes);
     if (!signals_set_up(device))
         return false;

@@ -12,6 +12,7 @@ void pattern_fill_host(void *memory, size_t bytes);
 // These note a fault if a byte is wrong.
 bool pattern_check_host(const void *memory, size_t bytes);
 
+bool has_pattern_kernels(const Device *device);
 // By kernels where the run has them, else through the host. They wait until they are done.
 bool pattern_fill_device(Device *device, void *memory, size_t bytes);
 bool pattern_check_device(Device *device, const void *memory, size_t bytes);

@@ -1,5 +1,6 @@
 #include "harness/transfer.h"
 
+#include "base/units.h"
 #include "harness/pattern.h"
 
 #include <string.h>
@@ -77,25 +78,32 @@ static bool fill_source(const Transfer *transfer)
     return true;
 }
 
+// The CPU reads write-combined memory a hundred times more slowly than the GPU does, and large
+// pinned buffers several times.
+static bool is_checked_by_gpu(const Transfer *transfer)
+{
+    bool is_large = transfer->copy.bytes >= 16 * MIB && has_pattern_kernels(transfer->device);
+    return transfer->copy.direction != TO_HOST ||
+           (transfer->by_kernel.to &&
+            (is_large || transfer->destination->kind == MEMORY_WRITE_COMBINED));
+}
+
 bool transfer_prepare(const Transfer *transfer)
 {
     const Copy *copy = &transfer->copy;
     if (!fill_source(transfer))
         return false;
     transfer->destination->pattern_bytes = 0;
-    if (copy->direction != TO_HOST)
-        return clear_device(transfer->device, copy->to, copy->bytes);
+    if (is_checked_by_gpu(transfer))
+        return clear_device(transfer->device, transfer->by_kernel.to, copy->bytes);
     memset(copy->to, 0, copy->bytes);
     return true;
 }
 
 bool transfer_check(const Transfer *transfer)
 {
-    // The CPU reads write-combined memory a hundred times more slowly than the GPU does.
-    bool on_host =
-        transfer->copy.direction == TO_HOST &&
-        (transfer->destination->kind != MEMORY_WRITE_COMBINED || !transfer->by_kernel.to);
-    return on_host ? pattern_check_host(transfer->copy.to, transfer->copy.bytes)
-                   : pattern_check_device(transfer->device, transfer->by_kernel.to,
-                                          transfer->copy.bytes);
+    return !is_checked_by_gpu(transfer)
+               ? pattern_check_host(transfer->copy.to, transfer->copy.bytes)
+               : pattern_check_device(transfer->device, transfer->by_kernel.to,
+                                      transfer->copy.bytes);
 }

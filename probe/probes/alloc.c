@@ -68,7 +68,8 @@ const Probe alloc_block = {
 const Probe alloc_device = {
     .name = "alloc.device",
     .question = "What does device memory cost to allocate and free?",
-    .timed = "cuMemAlloc and cuMemFree, or cudaMalloc and cudaFree, beside a small allocation that stays alive; the parts are `allocate` and "
+    .timed = "cuMemAlloc and cuMemFree, or cudaMalloc and cudaFree, beside a small allocation that "
+             "stays alive; the parts are `allocate` and "
              "`free`, here and in all of alloc.",
     .cases = BOTH_APIS "/bytes={4096,1048576,16777216,268435456}",
     .rounds = 12,
@@ -84,7 +85,8 @@ static bool set_up_pinned(Trial *trial)
     return set_up_request(trial, MEMORY_PINNED);
 }
 
-// Windows lets a program pin only a part of the memory, and the driver then says that there is none.
+// Windows lets a program pin only a part of the memory, and the driver then says that there is
+// none.
 static void explain_refusal(void)
 {
     const char *platform = fact_text(worker.environment, "platform");
@@ -92,8 +94,9 @@ static void explain_refusal(void)
         !(same_text(platform, "wsl2") || same_text(platform, "wddm")))
         return;
     fault_clear();
-    skip_case("Windows refused to pin that much. Under WDDM and in WSL2 it allows at most about half "
-              "of the memory, however much is free");
+    skip_case(
+        "Windows refused to pin that much. Under WDDM and in WSL2 it allows at most about half "
+        "of the memory, however much is free");
 }
 
 // Pinning gigabytes takes seconds, and as long through either API.
@@ -127,7 +130,8 @@ static void sample_pinned(Trial *trial)
 const Probe alloc_pinned = {
     .name = "alloc.pinned",
     .question = "What does pinned host memory cost to allocate and free?",
-    .timed = "cuMemHostAlloc and cuMemFreeHost, or cudaHostAlloc and cudaFreeHost. `--bytes` adds sizes.",
+    .timed = "cuMemHostAlloc and cuMemFreeHost, or cudaHostAlloc and cudaFreeHost. `--bytes` adds "
+             "sizes.",
     .cases = BOTH_APIS "/bytes={4096,1048576,16777216}",
     .add_chosen_cases = add_pinned_cases,
     .takes_sizes = true,
@@ -178,9 +182,10 @@ static void add_registered_cases(Cases *cases)
 const Probe alloc_registered = {
     .name = "alloc.registered",
     .question = "What does it cost to pin memory that the program already has?",
-    .timed = "Registering and unregistering pages that have been written. With `pages=new` they are "
-             "first taken from the system and written, which is the part `touch`, and given back at "
-             "the end; `--bytes` adds sizes of that.",
+    .timed =
+        "Registering and unregistering pages that have been written. With `pages=new` they are "
+        "first taken from the system and written, which is the part `touch`, and given back at "
+        "the end; `--bytes` adds sizes of that.",
     .cases = BOTH_APIS "/bytes={4096,1048576,16777216} " BOTH_APIS "/bytes=16777216/pages=new",
     .add_chosen_cases = add_registered_cases,
     .takes_sizes = true,

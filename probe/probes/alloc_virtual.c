@@ -81,8 +81,9 @@ static bool verify_mapping(Trial *trial)
 const Probe alloc_virtual = {
     .name = "alloc.virtual",
     .question = "What does each step of virtual memory management cost?",
-    .timed = "The parts `reserve`, `create`, `map`, `set_access`, `unmap`, and `release`, which frees "
-             "the memory and the addresses. The runtime API has no such calls.",
+    .timed =
+        "The parts `reserve`, `create`, `map`, `set_access`, `unmap`, and `release`, which frees "
+        "the memory and the addresses. The runtime API has no such calls.",
     .cases = "api=driver/bytes={2097152,16777216,268435456}",
     .rounds = 6,
     .repeats = 2,

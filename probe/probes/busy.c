@@ -30,7 +30,7 @@ struct Caller {
     const Call *call;
     Device *device;
     const Api *api;
-    CUstream busy; // as cudaStreamCreate makes it, so it takes turns with the default stream
+    CUstream busy;
     void *memory;
     Transfer transfer;
     CUmodule module;
@@ -105,17 +105,19 @@ static bool fill_in_default_stream(Caller *caller)
 static bool load_module(Caller *caller)
 {
     const char *kernels = image(IMAGE_KERNELS);
-    return kernels && (caller->api == &driver_api
-                           ? DRIVER(cuModuleLoadData(&caller->module, kernels))
-                           : register_kernel(&caller->registration, kernels, "loop_step"));
+    return kernels &&
+           (caller->api == &driver_api ? DRIVER(cuModuleLoadData(&caller->module, kernels))
+                                       : register_kernel(&caller->registration, kernels, "spin"));
 }
 
-static bool load_kernel(Caller *caller)
+// The runtime loads the kernel in its launch.
+static bool launch_first(Caller *caller)
 {
-    CUfunction function = NULL;
-    return caller->api == &driver_api
-               ? DRIVER(cuModuleGetFunction(&function, caller->module, "loop_step"))
-               : load_registered_kernel(&caller->registration);
+    uint64_t cycles = 0;
+    Kernel kernel = {.key = &caller->registration};
+    return (caller->api != &driver_api ||
+            DRIVER(cuModuleGetFunction(&kernel.function, caller->module, "spin"))) &&
+           caller->api->launch(&LAUNCH_1D(&kernel, 1, 1, caller->busy, ((void *[]){&cycles})));
 }
 
 static bool unload_module(Caller *caller)
@@ -140,7 +142,7 @@ static const Call calls[] = {
     {"default_stream", prepare_copy, copy_in_default_stream, check_copy},
     {"memset", NULL, fill_in_default_stream, NULL},
     {"module_load", NULL, load_module, unload_module},
-    {"lazy_load", load_module, load_kernel, unload_module},
+    {"lazy_load", load_module, launch_first, unload_module},
 };
 
 static bool set_up_caller(Trial *trial)
@@ -224,7 +226,9 @@ static void search_waiting(Trial *trial)
 {
     Caller *caller = trial->state;
     CUstream *other = &caller->other_launch.launch.stream;
-    if (!DRIVER(cuStreamCreate(&caller->busy, 0)))
+    bool meets_default_stream = caller->call->call == copy_in_default_stream ||
+                                caller->call->call == fill_in_default_stream;
+    if (!DRIVER(cuStreamCreate(&caller->busy, meets_default_stream ? 0 : CU_STREAM_NON_BLOCKING)))
         return;
     if (driver_api.create_stream(other)) {
         observe_call(trial);
@@ -243,12 +247,14 @@ static void add_calls(Cases *cases)
 const Probe busy_call = {
     .name = "busy.call",
     .question = "Which calls wait for a busy GPU, and do they hold up other threads?",
-    .timed = "One call for 4 MiB, while a kernel runs in a stream of cudaStreamCreate. The kernel ends "
-             "when the call returns, or after the time of the part `kernel`; so a call that waits "
-             "takes that long. The part `idle` is the same call with an idle GPU, and `other_thread` "
-             "is a launch that another thread makes after a third of the kernel. The pageable and "
-             "pinned copies are asynchronous, in the busy stream; `default_stream` is a synchronous "
-             "pinned copy. Not gated.",
+    .timed =
+        "One call for 4 MiB, while a kernel runs in a non-blocking stream. The kernel ends when "
+        "the "
+        "call returns, or after the time of the part `kernel`; so a call that waits takes that "
+        "long. The part `idle` is the same call with an idle GPU, and `other_thread` is a launch "
+        "that another thread makes after a third of the kernel. Asynchronous calls go into the "
+        "busy stream. For `default_stream`, a synchronous pinned copy, and for `memset`, that "
+        "stream is a blocking one. Not gated.",
     .kind = KIND_SEARCH,
     .needs = NEEDS_KERNELS,
     .not_gated = true,

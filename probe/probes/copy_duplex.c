@@ -104,8 +104,9 @@ static void sample_one_direction(Trial *trial)
 const Probe copy_bidirectional = {
     .name = "copy.bidirectional",
     .question = "How fast is each direction while the other is busy?",
-    .timed = "Two asynchronous pinned copies in one `direction` and their wait, divided by 2, while "
-             "another stream copies the other way for all that time.",
+    .timed =
+        "Two asynchronous pinned copies in one `direction` and their wait, divided by 2, while "
+        "another stream copies the other way for all that time.",
     .cases = BOTH_APIS "/bytes=33554432/direction={h2d,d2h}",
     .budget_ns = MILLISECOND,
     .state_bytes = sizeof(Duplex),

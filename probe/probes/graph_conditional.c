@@ -1,10 +1,11 @@
 // Graphs of one conditional node.
 #include "probes/probes.h"
 
+#include "catalog/sweep.h"
 #include "harness/buffers.h"
 #include "harness/captured_graph.h"
-#include "harness/pattern.h"
 #include "harness/kernels.h"
+#include "harness/pattern.h"
 
 enum { ITERATIONS = 100 };
 
@@ -34,8 +35,9 @@ static bool set_up_conditional(Trial *trial)
     node->value = (uint32_t)trial->batch;
     Trial making = *trial;
     making.api = &driver_api;
-    if (!buffer || !graph_start_conditional(&node->captured, &making,
-                                            !id_is(trial->id, "node", "if_false"), &node->condition))
+    if (!buffer ||
+        !graph_start_conditional(&node->captured, &making, !id_is(trial->id, "node", "if_false"),
+                                 &node->condition))
         return false;
     node->count = (uint32_t *)(void *)buffer->device;
     node->kernel = find_kernel(trial->device, loops ? "while_step" : "mark", &driver_api);
@@ -76,10 +78,12 @@ static void tear_down_conditional(Trial *trial)
 const Probe graph_conditional = {
     .name = "graph.conditional",
     .question = "What does a conditional node cost?",
-    .timed = "The launch of a graph of one IF node, whose body of one kernel runs or does not, and its "
-             "wait; or the same for a WHILE node of 100 iterations, divided by 100.",
+    .timed =
+        "The launch of a graph of one IF node, whose body of one kernel runs or does not, and its "
+        "wait; or the same for a WHILE node of 100 iterations, divided by 100.",
     .needs = NEEDS_CORE,
     .cases = BOTH_APIS "/node={if_true,if_false,while}",
+    .is_slow = is_always_slow,
     .rounds = 6,
     .repeats = 2,
     .state_bytes = sizeof(Conditional),

@@ -39,12 +39,14 @@ const Probe launch_issue = {
         "off the clock. `args` is the bytes of arguments; `call` is the Ex launch, a "
         "cooperative one, one of a cluster of two blocks, or the old cuLaunchGrid.",
     .needs = NEEDS_CORE,
-    .cases = ALL_APIS " " BOTH_APIS "/args={16,256,1024,4096} " BOTH_APIS "/call={ex,cooperative,cluster} "
+    .cases = ALL_APIS " " BOTH_APIS "/args={16,256,1024,4096} " BOTH_APIS
+                      "/call={ex,cooperative,cluster} "
                       "api=driver/call=grid " BOTH_APIS "/stream={default,per_thread} " BOTH_APIS
                       "/block=1024 " BOTH_APIS "/grid=1024",
     .settings = with_arguments,
     .rounds = 96,
-    .budget_ns = 10 * MILLISECOND,
+    .budget_ns = 7 * MILLISECOND,
+    .headline_budget_ns = 40 * MILLISECOND,
     .state_bytes = sizeof(Launcher),
     .set_up = set_up_issue,
     .verify = launcher_verify,
@@ -63,8 +65,9 @@ const Probe launch_roundtrip = {
     .question = "How long does a launch take until the host knows that it is over?",
     .timed = "One launch of an empty kernel and the same API's wait for its stream.",
     .needs = NEEDS_CORE,
-    .cases = ALL_APIS " " BOTH_APIS "/block={256,1024} " BOTH_APIS "/grid={1024,65536} " BOTH_APIS
-                      "/stream={default,per_thread} " BOTH_APIS "/args=4096 " BOTH_APIS "/call=cluster",
+    .cases =
+        ALL_APIS " " BOTH_APIS "/block={256,1024} " BOTH_APIS "/grid={1024,65536} " BOTH_APIS
+                 "/stream={default,per_thread} " BOTH_APIS "/args=4096 " BOTH_APIS "/call=cluster",
     .settings = with_arguments,
     .rounds = 48,
     .repeats = 8,
@@ -110,10 +113,16 @@ static bool is_long_pause(const char *id)
     return id_number(id, "idle", 0) >= 100 * MILLISECOND;
 }
 
+static bool is_longest_pause(const char *id)
+{
+    return id_number(id, "idle", 0) >= SECOND;
+}
+
 static bool set_up_idle(Trial *trial)
 {
     double mhz = 0;
-    return launcher_set_up(trial) && (!is_long_pause(trial->id) || read_gpu_clock(trial->device, &mhz));
+    return launcher_set_up(trial) &&
+           (!is_long_pause(trial->id) || read_gpu_clock(trial->device, &mhz));
 }
 
 static void sample_after_idling(Trial *trial)
@@ -132,11 +141,13 @@ const Probe launch_idle = {
     .name = "launch.idle",
     .question = "Is the first launch after a pause slower?",
     .timed = "One launch and its wait, after the host has slept for `idle` ns. Windows cannot "
-             "sleep for under 0.5 ms, so there the host yields the CPU for that long instead. From 100 ms on, the part `clock` is the GPU's clock just after the launch.",
+             "sleep for under 0.5 ms, so there the host yields the CPU for that long instead. From "
+             "100 ms on, the part `clock` is the GPU's clock just after the launch.",
     .needs = NEEDS_CORE,
     .cases = BOTH_APIS "/idle={100000,1000000,10000000} api=driver/idle={100000000,1000000000}",
     .settings = idle_settings,
     .is_slow = is_long_pause,
+    .is_very_slow = is_longest_pause,
     .warms_itself = true,
     .rounds = 6,
     .budget_ns = 36 * MILLISECOND,

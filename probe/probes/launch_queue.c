@@ -27,7 +27,8 @@ static void sample_gap(Trial *trial)
 const Probe launch_gap = {
     .name = "launch.gap",
     .question = "How quickly does the GPU get through kernels that are already queued?",
-    .timed = "128 empty kernels queued in a blocked stream, between two events, divided by 128. With `call=cluster` each is a cluster of two blocks.",
+    .timed = "128 empty kernels queued in a blocked stream, between two events, divided by 128. "
+             "With `call=cluster` each is a cluster of two blocks.",
     .needs = NEEDS_KERNELS,
     .cases = BOTH_APIS " " BOTH_APIS "/call=cluster",
     .rounds = 3,

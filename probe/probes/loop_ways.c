@@ -169,7 +169,8 @@ static bool make_while_graph(Trial *trial)
     loop->last.arguments[3] = &loop->condition.iterations;
     loop->last.launch.kernel = find_kernel(trial->device, "loop_while_step", &driver_api);
     return loop->last.launch.kernel &&
-           graph_finish_conditional(&loop->captured, trial, CU_GRAPH_COND_TYPE_WHILE, loop->condition.handle, queue_for_capture);
+           graph_finish_conditional(&loop->captured, trial, CU_GRAPH_COND_TYPE_WHILE,
+                                    loop->condition.handle, queue_for_capture);
 }
 
 bool make_loop_graph(Trial *trial)

@@ -2,6 +2,7 @@
 // platforms move all managed memory at every launch.
 #include "probes/probes.h"
 
+#include "catalog/sweep.h"
 #include "harness/buffers.h"
 #include "harness/launcher.h"
 #include "harness/pattern.h"
@@ -118,14 +119,17 @@ static void sample_gpu(Trial *trial)
     with_memory(trial, id_is(trial->id, "way", "fresh") ? write_on_gpu : read_on_gpu);
 }
 
-#define MANAGED .needs = NEEDS_KERNELS, .rounds = 3, .state_bytes = sizeof(Shared)
+#define MANAGED                                                                   \
+    .needs = NEEDS_KERNELS, .rounds = 2, .repeats = 2, .is_slow = is_always_slow, \
+    .state_bytes = sizeof(Shared)
 
 const Probe managed_gpu = {
     .name = "managed.gpu",
     .question = "What does a kernel pay for its first touch of managed memory?",
-    .timed = "A kernel over all `bytes`, and its wait. With `way=fresh` it writes a new allocation. "
-             "Otherwise it reads what the host wrote: by page faults, after a prefetch, with the "
-             "advice to leave the pages on the host, or after an explicit pinned copy.",
+    .timed =
+        "A kernel over all `bytes`, and its wait. With `way=fresh` it writes a new allocation. "
+        "Otherwise it reads what the host wrote: by page faults, after a prefetch, with the "
+        "advice to leave the pages on the host, or after an explicit pinned copy.",
     .cases = BOTH_APIS "/bytes=2097152/way={fresh,fault,prefetch,advise,copy} "
                        "api=driver/bytes=65536/way={fault,prefetch,copy}",
     .set_up = set_up_gpu,
@@ -165,9 +169,10 @@ static void sample_host(Trial *trial)
 const Probe managed_host = {
     .name = "managed.host",
     .question = "What does the host pay for its first touch of managed memory?",
-    .timed = "Touching each page of `bytes`. With `way=fresh` the host writes a new allocation. "
-             "Otherwise it reads what a kernel wrote: by page faults, after a prefetch, or after an "
-             "explicit pinned copy.",
+    .timed =
+        "Touching each page of `bytes`. With `way=fresh` the host writes a new allocation. "
+        "Otherwise it reads what a kernel wrote: by page faults, after a prefetch, or after an "
+        "explicit pinned copy.",
     .cases = BOTH_APIS "/bytes=2097152/way={fresh,fault,prefetch,copy} "
                        "api=driver/bytes=65536/way={fault,prefetch,copy}",
     .set_up = set_up_gpu,
@@ -212,9 +217,10 @@ static void sample_exchange(Trial *trial)
 const Probe managed_exchange = {
     .name = "managed.exchange",
     .question = "What does a page cost that the host and a kernel write in turns?",
-    .timed = "The host writes a word, a kernel writes the next one, and the host waits and reads it; "
-             "8 times, divided by 8. The page moves by faults, is advised to stay on the host, or "
-             "is copied both ways.",
+    .timed =
+        "The host writes a word, a kernel writes the next one, and the host waits and reads it; "
+        "8 times, divided by 8. The page moves by faults, is advised to stay on the host, or "
+        "is copied both ways.",
     .cases = BOTH_APIS "/way={fault,advise,copy}",
     .set_up = set_up_exchange,
     .sample = sample_exchange,

@@ -5,18 +5,6 @@
 #include "harness/ipc_owner.h"
 #include "harness/pattern.h"
 
-// Where there is no IPC, as in some containers and under WSL2, drivers refuse it in many ways.
-static void skip_if_refused(void)
-{
-    int status = fault() ? fault()->status : 0;
-    if (status != CUDA_ERROR_INVALID_VALUE && status != CUDA_ERROR_INVALID_HANDLE &&
-        status != CUDA_ERROR_MAP_FAILED && status != CUDA_ERROR_OPERATING_SYSTEM)
-        return;
-    Error reason = fault()->reason;
-    fault_clear();
-    skip_case("the driver refuses IPC here: %s", reason.message);
-}
-
 // Only an allocation's first export does any work.
 static bool export_own_memory(Trial *trial)
 {
@@ -47,10 +35,11 @@ static void open_foreign_memory(Trial *trial, const CUipcMemHandle *handle)
 
 static void sample_ipc(Trial *trial)
 {
-    const CUipcMemHandle *handle = export_own_memory(trial) ? foreign_memory(trial->device->ordinal) : NULL;
+    const CUipcMemHandle *handle =
+        export_own_memory(trial) ? foreign_memory(trial->device->ordinal) : NULL;
     if (handle)
         open_foreign_memory(trial, handle);
-    skip_if_refused();
+    skip_if_ipc_is_refused();
 }
 
 const Probe peer_ipc = {

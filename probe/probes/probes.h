@@ -1,5 +1,6 @@
 // The one list of probes, in the order in which they run. Those that read the worker's own start
-// come first, and those that leave threads, mappings or contexts behind come last. The variable `family_name` holds the probe "family.name".
+// come first, and those that leave threads, mappings or contexts behind come last. The variable
+// `family_name` holds the probe "family.name".
 #ifndef CUPROBE_PROBES_PROBES_H
 #define CUPROBE_PROBES_PROBES_H
 

@@ -105,8 +105,9 @@ static bool set_up_attribute(Trial *trial)
 const Probe query_attribute = {
     .name = "query.attribute",
     .question = "Which of a GPU's attributes are slow to ask for?",
-    .timed = "cuDeviceGetAttribute or cudaDeviceGetAttribute. The driver keeps most answers, as that "
-             "of `multiprocessors`, and may ask the GPU each time for the others here.",
+    .timed =
+        "cuDeviceGetAttribute or cudaDeviceGetAttribute. The driver keeps most answers, as that "
+        "of `multiprocessors`, and may ask the GPU each time for the others here.",
     .cases = BOTH_APIS
     "/of={multiprocessors,clock_rate,memory_clock_rate,kernel_timeout,precision_ratio}",
     .set_up = set_up_attribute,

@@ -6,7 +6,7 @@
 #include "harness/launcher.h"
 #include "harness/signals.h"
 
-enum { NEW_STREAMS = 16, OPERATIONS = 8 };
+enum { NEW_STREAMS = 16, OPERATIONS = 8, QUEUED_EVENTS = 64 };
 
 static void sample_create(Trial *trial)
 {
@@ -43,41 +43,54 @@ const Probe stream_create = {
     .sample = sample_create,
 };
 
+typedef struct {
+    Launcher launcher;
+    CUevent event;
+} Recorder;
+
 static bool set_up_event(Trial *trial)
 {
-    trial->batch = OPERATIONS;
-    return trial->api->create_event(
-        trial->state, id_is(trial->id, "timing", "yes") ? 0 : CU_EVENT_DISABLE_TIMING);
+    Recorder *recorder = trial->state;
+    trial->batch = QUEUED_EVENTS;
+    return launcher_set_up(trial) && events_set_up(trial->device) &&
+           trial->api->create_event(
+               &recorder->event, id_is(trial->id, "timing", "yes") ? 0 : CU_EVENT_DISABLE_TIMING);
 }
 
 static void sample_event(Trial *trial)
 {
-    CUevent event = *(CUevent *)trial->state;
+    const Recorder *recorder = trial->state;
+    events_start(trial->device);
     timer_start(trial);
     for (int i = 0; i < trial->batch; i++) {
-        trial->api->record(event, trial->device->stream);
-        trial->api->wait_for_event(event);
+        launch(&recorder->launcher);
+        trial->api->record(recorder->event, trial->device->stream);
     }
-    timer_stop(trial);
-    if (!trial->api->query_event(event))
-        fail_case("an event was not reached after the wait for it");
+    timer_split(trial, "issue");
+    events_stop(trial);
+    if (!trial->api->query_event(recorder->event))
+        fail_case("an event was not reached after the wait for its stream");
 }
 
 static void tear_down_event(Trial *trial)
 {
-    if (*(CUevent *)trial->state)
-        trial->api->destroy_event(*(CUevent *)trial->state);
+    const Recorder *recorder = trial->state;
+    if (recorder->event)
+        trial->api->destroy_event(recorder->event);
 }
 
 const Probe stream_event = {
     .name = "stream.event",
-    .question = "What does it cost to record an event and wait for it?",
-    .timed = "Recording an event in an idle stream and waiting for it, 8 times, divided by 8; with "
-             "and without `timing`.",
+    .question = "How much does an event after each kernel slow a stream?",
+    .timed =
+        "As launch.gap, with 64 kernels and an event after each, with and without `timing`. The "
+        "part `issue` is the host's time in the two calls.",
+    .needs = NEEDS_KERNELS,
     .cases = BOTH_APIS "/timing={no,yes}",
-    .rounds = 12,
-    .state_bytes = sizeof(CUevent),
+    .rounds = 3,
+    .state_bytes = sizeof(Recorder),
     .set_up = set_up_event,
+    .verify = launcher_verify,
     .sample = sample_event,
     .tear_down = tear_down_event,
 };
@@ -105,8 +118,9 @@ static void sample_host_function(Trial *trial)
 const Probe stream_host_function = {
     .name = "stream.host_function",
     .question = "How long does a host function hold up its stream?",
-    .timed = "Queuing a host function that does nothing and waiting for the stream, 8 times, divided "
-             "by 8.",
+    .timed =
+        "Queuing a host function that does nothing and waiting for the stream, 8 times, divided "
+        "by 8.",
     .cases = BOTH_APIS,
     .rounds = 6,
     .state_bytes = sizeof(long),
@@ -165,9 +179,10 @@ static void sample_value(Trial *trial)
 const Probe stream_value = {
     .name = "stream.value",
     .question = "How quickly do a stream and the host signal each other without a kernel?",
-    .timed = "With `call=write`, from cuStreamWriteValue32 and a flush until the host sees the value "
-             "in mapped memory. With `call=wait`, from the host's setting a value that the stream "
-             "waits for until it sees that answer. The runtime API has no such calls.",
+    .timed =
+        "With `call=write`, from cuStreamWriteValue32 and a flush until the host sees the value "
+        "in mapped memory. With `call=wait`, from the host's setting a value that the stream "
+        "waits for until it sees that answer. The runtime API has no such calls.",
     .needs = NEEDS_KERNELS,
     .cases = "api=driver/call={write,wait}",
     .rounds = 6,

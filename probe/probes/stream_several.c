@@ -93,9 +93,10 @@ static void sample_wait(Trial *trial)
 const Probe stream_wait = {
     .name = "stream.wait",
     .question = "What does it cost for one stream to wait for another?",
-    .timed = "32 empty kernels in two streams by turns, each waiting for an event after the one "
-             "before, queued behind a blocked stream and timed by events; divided by 32. launch.gap is "
-             "the same in one stream. The part `issue` is the host's time in the three calls.",
+    .timed =
+        "32 empty kernels in two streams by turns, each waiting for an event after the one "
+        "before, queued behind a blocked stream and timed by events; divided by 32. launch.gap is "
+        "the same in one stream. The part `issue` is the host's time in the three calls.",
     .needs = NEEDS_KERNELS,
     .cases = BOTH_APIS,
     .rounds = 3,
@@ -125,21 +126,15 @@ static void sample_overlap(Trial *trial)
     timer_stop(trial);
 }
 
-static const CaseSetting overlap_settings[] = {
-    {"connections=32", .variable = "CUDA_DEVICE_MAX_CONNECTIONS", .value = "32"},
-    {0},
-};
-
 const Probe stream_overlap = {
     .name = "stream.overlap",
     .question = "How many streams run side by side?",
-    .timed = "Two kernels of one thread and `work` ns in each of `streams`, launched stream by stream, "
-             "and a wait for all. The part `issue` is the host's time in the launches. "
-             "`connections` sets CUDA_DEVICE_MAX_CONNECTIONS.",
+    .timed =
+        "Two kernels of one thread and `work` ns in each of `streams`, launched stream by stream, "
+        "and a wait for all. The part `issue` is the host's time in the launches.",
     .needs = NEEDS_KERNELS,
-    .cases = "api=driver/streams={1,2,4,8,16,32}/work=400000 api=runtime/streams={1,32}/work=400000 "
-             "api=driver/connections=32/streams=32/work=400000",
-    .settings = overlap_settings,
+    .cases =
+        "api=driver/streams={1,2,4,8,16,32}/work=400000 api=runtime/streams={1,32}/work=400000",
     .rounds = 2,
     .state_bytes = sizeof(Streams),
     .set_up = set_up_overlap,

@@ -247,6 +247,11 @@ static void add_pipeline_cases(Cases *cases)
                   power % 4 == 2 ? ",pinned,gpu_casts,overlap,resident" : "");
 }
 
+static bool is_large_pipeline(const char *id)
+{
+    return id_number(id, "elements", 0) >= MIB;
+}
+
 const Probe workload_pipeline = {
     .name = "workload.pipeline",
     .question = "From what size on does a small function pay on the GPU, and what helps?",
@@ -256,6 +261,7 @@ const Probe workload_pipeline = {
              "chunks on four streams; `resident` leaves the data on the GPU; `cpu` is one core.",
     .needs = NEEDS_KERNELS,
     .add_chosen_cases = add_pipeline_cases,
+    .is_slow = is_large_pipeline,
     .rounds = 24,
     .budget_ns = 3 * MILLISECOND,
     .state_bytes = sizeof(Pipeline),

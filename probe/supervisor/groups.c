@@ -46,12 +46,17 @@ static void form_groups(Supervision *run, Groups *groups)
     }
 }
 
-// A slow case runs in every second process, the last included, unless the user chose its size.
+// A slow case runs in every second or fourth process, the last included, unless the user chose
+// its size.
 static bool skips_this_process(const Supervision *run, const char *id, ProcessIndex position)
 {
     const Probe *probe = catalog_find(id);
-    return (position.count - position.index) % 2 == 0 && position.count >= LEAST_WORKERS_TO_HALVE &&
-           !run->settings->sizes_asked && probe->is_slow && probe->is_slow(id);
+    size_t stride = probe->is_very_slow && probe->is_very_slow(id) ? 4
+                    : probe->is_slow && probe->is_slow(id)         ? 2
+                                                                   : 1;
+    return (position.count - 1 - position.index) % stride != 0 &&
+           position.count >= LEAST_WORKERS_TO_HALVE &&
+           !(run->settings->sizes_asked && probe->takes_sizes);
 }
 
 static WorkerEnd take_turn(Supervision *run, const Group *group, ProcessIndex position)

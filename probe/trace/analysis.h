@@ -3,6 +3,7 @@
 #ifndef CUPROBE_TRACE_ANALYSIS_H
 #define CUPROBE_TRACE_ANALYSIS_H
 
+#include "analysis/busy.h"
 #include "trace/summary.h"
 
 // A GPU that works this much is the limit, whatever the host does meanwhile.
@@ -45,6 +46,7 @@ typedef struct {
     double pinned_byte_ns;    // what each byte adds to a copy of this size, if it is pinned
 
     double for_gpu_ns, for_queue_ns, for_load_ns;
+    BusyAnswer waits, holds_up_threads; // by the floor, for a call that has no stream
 } ClassCost;
 
 typedef struct {
@@ -85,6 +87,8 @@ double floor_of_copy(const Result *floor, bool to_host, bool is_pageable, double
 double floor_of_byte(const Result *floor, bool to_host, bool is_pageable);
 // What a wait costs that finds a kernel of no length.
 double floor_of_wait(const Result *floor);
+// The case of busy.call for this function; empty if there is none.
+Phrase busy_case_of(const char *function);
 // What the runtime adds to a call of this part; NaN if unknown.
 double surcharge_of(const Result *floor, Part part);
 
@@ -107,7 +111,7 @@ RuntimeCosts runtime_costs_of(const Analysis *analysis);
 double runtime_ns_of(const RuntimeCosts *costs, const Event *call);
 // The share of the main thread's time after start-up that went to tracing.
 double tracing_share(const Analysis *analysis);
-// "costs", "runtime" and "overhead".
+// "costs", "hidden_waits", "runtime" and "overhead".
 void add_costs(const Analysis *analysis, json_t *summary);
 
 // ---- operations.c

@@ -34,8 +34,11 @@ static double cost_without_waiting(const Analysis *analysis, const CallGroup *gr
         return wait_cost_ns(analysis);
     if (launches_block(analysis->trace, &group->first))
         return cost->floor_ns;
-    if (call_class->free_running[0].seen + call_class->free_running[1].seen >= ENOUGH_CALLS)
+    if (call_class->kind != CALL_ALLOCATE &&
+        call_class->free_running[0].seen + call_class->free_running[1].seen >= ENOUGH_CALLS)
         return cost->cost_ns;
+    if (call_class->kind == CALL_ALLOCATE)
+        return 2 * cost->floor_ns;
     if (call_class->kind == CALL_FREE)
         return fmax(2 * cost->floor_ns, SLOW_FREE_NS);
     if (is_copy(call_class->kind) && isnan(cost->floor_ns) && call_class->bytes)
@@ -58,7 +61,10 @@ static void separate_in_group(Analysis *analysis, const CallGroup *group)
     ClassCost *cost = &analysis->costs[group->call_class];
     Part part = part_of(call->kind);
     bool blocks = launches_block(analysis->trace, call);
-    if (!may_have_waited(call) && !blocks && !is_wait(call->kind))
+    bool waited = call->kind == CALL_ALLOCATE
+                      ? cost->waits == BUSY_YES && call->flags & FLAG_GPU_HAD_WORK
+                      : cost->waits != BUSY_NO && may_have_waited(call);
+    if (!waited && !blocks && !is_wait(call->kind))
         return;
     double *of_class = &cost->for_gpu_ns;
     double *of_thread = account->for_gpu_ns;
@@ -116,12 +122,16 @@ void separate_waiting(Analysis *analysis)
     const Trace *trace = analysis->trace;
     for (size_t i = 0; i < trace->classes.count; i++) {
         const CallClass *call_class = &trace->classes.items[i];
-        double floor_ns =
-            floor_of(analysis->floor, trace->functions.items[call_class->function], call_class);
+        const char *function = trace->functions.items[call_class->function];
+        double floor_ns = floor_of(analysis->floor, function, call_class);
+        Phrase busy = busy_case_of(function);
         analysis->costs[i] =
-            (ClassCost){floor_ns, .cost_ns = typical_of(call_class->free_running),
+            (ClassCost){floor_ns,
+                        .cost_ns = typical_of(call_class->free_running),
                         .cupti_ns = slow_down_by_cupti(call_class, floor_ns),
-                        .pinned_byte_ns = pinned_byte_ns_of(analysis->floor, call_class)};
+                        .pinned_byte_ns = pinned_byte_ns_of(analysis->floor, call_class),
+                        .waits = waits_for_busy_gpu(analysis->floor, busy.text),
+                        .holds_up_threads = holds_up_other_threads(analysis->floor, busy.text)};
     }
     for (size_t i = 0; i < trace->groups.count; i++) {
         separate_in_group(analysis, &trace->groups.items[i]);
@@ -157,8 +167,9 @@ static json_t *cost_to_json(const Analysis *analysis, size_t position, int64_t s
     double waited_ns = cost->for_gpu_ns + cost->for_queue_ns + cost->for_load_ns;
     uint64_t without_cupti = call_class->free_running[0].seen;
     uint64_t with_cupti = call_class->free_running[1].seen;
-    bool always_waits =
-        is_wait(call_class->kind) || (cost->for_gpu_ns > 0 && call_class->kind == CALL_LAUNCH);
+    bool always_waits = is_wait(call_class->kind) ||
+                        (cost->for_gpu_ns > 0 &&
+                         (call_class->kind == CALL_LAUNCH || call_class->kind == CALL_ALLOCATE));
     // Where most calls may have waited, the few others do not stand for them.
     bool is_typical = 2 * (without_cupti + with_cupti) >= call_class->count && !always_waits;
     double each_ns = is_typical
@@ -198,6 +209,31 @@ static json_t *costs_to_json(const Analysis *analysis)
     free(steady_ns);
     keep_largest(rows, "total_ns", SIZE_MAX);
     keep_largest(rows, "steady_ns", MOST_COSTS);
+    return rows;
+}
+
+// The calls after start-up that found work queued, and that wait for all of it on this machine.
+static json_t *hidden_waits_to_json(const Analysis *analysis)
+{
+    const Trace *trace = analysis->trace;
+    json_t *by_name = json_object();
+    for (size_t i = 0; i < trace->groups.count; i++) {
+        const CallGroup *group = &trace->groups.items[i];
+        const ClassCost *cost = &analysis->costs[group->call_class];
+        uint64_t count = steady_amount(analysis, group).count;
+        if (cost->waits != BUSY_YES || !(group->first.flags & FLAG_GPU_HAD_WORK) || count == 0)
+            continue;
+        const char *name = trace->functions.items[group->first.function];
+        count += fact_count(json_object_get(by_name, name), "count");
+        json_object_set_new(by_name, name,
+                            json_pack("{ss sI sb}", "name", name, "count", (json_int_t)count,
+                                      "holds_up_threads", cost->holds_up_threads == BUSY_YES));
+    }
+    json_t *rows = json_array();
+    for (void *at = json_object_iter(by_name); at; at = json_object_iter_next(by_name, at))
+        json_array_append(rows, json_object_iter_value(at));
+    json_decref(by_name);
+    keep_largest(rows, "count", MOST_COSTS);
     return rows;
 }
 
@@ -317,4 +353,5 @@ void add_costs(const Analysis *analysis, json_t *summary)
     fact_set(summary, "overhead", overhead_to_json(analysis));
     fact_set(summary, "runtime", runtime_to_json(analysis));
     fact_set(summary, "costs", costs_to_json(analysis));
+    fact_set(summary, "hidden_waits", hidden_waits_to_json(analysis));
 }

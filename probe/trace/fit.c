@@ -116,7 +116,7 @@ static double longest_latency_ns(const Replay *replay, const Operation *wait, co
     bool was_asked = was_asked_to_wait(wait);
     double own_ns = was_asked ? 0 : fmax(free_running_ns(replay, wait), 0);
     double recorded_ns = RECORDED_FACTOR * group->recorded_sum_ns / group->recorded_count;
-    bool frees = wait->kind == CALL_FREE || group->may_shrink_pool;
+    bool frees = part_of(wait->kind) == PART_ALLOCATING || group->may_shrink_pool;
     if (frees)
         own_ns = fmax(own_ns, SHORT_WAIT_NS);
     double most_ns =

@@ -113,6 +113,24 @@ static bool uses_runtime(const Trace *trace)
     return false;
 }
 
+Phrase busy_case_of(const char *function)
+{
+    const BusyCall *call = busy_call_of(function);
+    return call ? busy_id(call, "driver") : (Phrase){""};
+}
+
+static void add_busy_cases(const Trace *trace, Strings *ids)
+{
+    for (size_t i = 0; i < trace->groups.count; i++) {
+        const Event *call = &trace->groups.items[i].first;
+        Phrase id = call->flags & FLAG_GPU_HAD_WORK
+                        ? busy_case_of(trace->functions.items[call->function])
+                        : (Phrase){""};
+        if (*id.text)
+            strings_add_once(ids, id.text);
+    }
+}
+
 void choose_floor_cases(const Trace *trace, Strings *ids)
 {
     const CallClass **classes = allocate(trace->classes.count, sizeof(const CallClass *));
@@ -121,6 +139,7 @@ void choose_floor_cases(const Trace *trace, Strings *ids)
     qsort((void *)classes, trace->classes.count, sizeof(const CallClass *), by_total);
     strings_split(ids, ISSUE_CASE " " ROUNDTRIP_CASE, ' ');
     add_machine_cases(ids);
+    add_busy_cases(trace, ids);
     if (uses_runtime(trace)) {
         strings_split(ids, LAUNCH_BY_RUNTIME " " SMALL_COPY, ' ');
         strings_add(ids, id_with(SMALL_COPY, "api", "runtime").text);

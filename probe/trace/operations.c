@@ -14,6 +14,7 @@ typedef struct {
 } ThreadState;
 
 typedef struct {
+    const Analysis *analysis;
     const Trace *trace;
     Operations *operations;
     ThreadState *threads;
@@ -72,8 +73,14 @@ bool waits_unasked(const Trace *trace, const Event *call)
     return is_copy(call->kind) ? copy_waits(trace, call) : launches_block(trace, call);
 }
 
-static Waits waits_of(const Trace *trace, const Event *call)
+// Where the floor has tried an allocation or a free beside a busy GPU, its answer holds.
+static Waits waits_of(const Analysis *analysis, const Event *call)
 {
+    const Trace *trace = analysis->trace;
+    BusyAnswer measured = analysis->costs[trace->groups.items[call->group].call_class].waits;
+    if (measured && part_of(call->kind) == PART_ALLOCATING && !(call->flags & FLAG_IN_GRAPH) &&
+        !status_is_failure(call->status))
+        return measured == BUSY_YES ? WAITS_FOR_GPU : WAITS_NOT;
     bool has_waited = is_wait(call->kind) || (call->spins && call->status == 0);
     if (call->kind == CALL_TRACER)
         return WAITS_FOR_GPU;
@@ -139,7 +146,7 @@ static void describe_call(Builder *builder, uint32_t position)
     operation->kind = call->kind;
     operation->call_class = (uint16_t)trace->groups.items[call->group].call_class;
     operation->own_ns = (float)(call->end_ns - call->start_ns);
-    operation->waits = (uint8_t)waits_of(trace, call);
+    operation->waits = (uint8_t)waits_of(builder->analysis, call);
     // A copy that waits has done its work when it returns.
     operation->queues =
         reaches_gpu && (gives_work(call->kind) ? !(is_copy(call->kind) && operation->waits)
@@ -230,7 +237,7 @@ Replay make_replay(const Analysis *analysis)
     const Trace *trace = analysis->trace;
     Replay replay = {analysis, machine_of(analysis->floor, NULL),
                      .operations = list_calls(analysis)};
-    Builder builder = {trace, &replay.operations,
+    Builder builder = {analysis, trace, &replay.operations,
                        .threads = allocate(trace->threads.count, sizeof(ThreadState))};
     // The recorded calls already hold what batching cost.
     replay.machine.latency_ns += replay.machine.submit_ns;

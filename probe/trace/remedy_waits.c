@@ -17,7 +17,7 @@ static bool can_go(const Edit *edit, const Operation *operation)
     bool shrinks_pool =
         operation->may_shrink_pool && MAX(operation->own_ns, operation->latency_ns) >
                                           SHRINKING_FACTOR * edit->machine->latency_ns;
-    return operation->waits && !shrinks_pool && operation->kind != CALL_FREE &&
+    return operation->waits && !shrinks_pool && part_of(operation->kind) != PART_ALLOCATING &&
            operation->kind != CALL_TRACER && operation->kind != CALL_COPY_OTHER && !is_staged &&
            is_in_loop(edit, operation);
 }

@@ -77,3 +77,17 @@ void add_alloc_summary(Document *document, const ResultSet *set, bool page)
                  "The longer the bar, the more it pays to allocate once and keep the memory.",
                  bars);
 }
+
+void add_managed_summary(Document *document, const ResultSet *set, bool page)
+{
+    static const Bar bars[] = {
+        {"By page faults", "managed.gpu/bytes=2097152/way=fault"},
+        {"After a prefetch", "managed.gpu/bytes=2097152/way=prefetch"},
+        {"Left on the host", "managed.gpu/bytes=2097152/way=advise"},
+        {"After an explicit copy", "managed.gpu/bytes=2097152/way=copy"},
+        {0},
+    };
+    if (page)
+        add_bars(document, set->results, "A kernel reads 2 MiB that the host wrote",
+                 "Pages that are left on the host cross the link again at every read.", bars);
+}

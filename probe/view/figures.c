@@ -39,9 +39,17 @@ static size_t say_details(Text *details, const Result *result, size_t index)
 // A default sweep is in its plot, a module's steps and the pipeline in their summaries.
 static bool is_summarised(const Result *result, const char *id)
 {
-    static const char *const summarised[] = {
-        "module.load",     "module.lookup", "module.*_launch", "module.unload", "workload.pipeline",
-        "workload.gather", "loop",          "memory.latency",  "kernel"};
+    static const char *const summarised[] = {"module.load",
+                                             "module.lookup",
+                                             "module.*_launch",
+                                             "module.unload",
+                                             "workload.pipeline",
+                                             "workload.gather",
+                                             "loop",
+                                             "memory.latency",
+                                             "kernel",
+                                             "busy",
+                                             "peer.copy/api=driver/from=*"};
     for (size_t i = 0; i < COUNT_OF(summarised); i++)
         if (id_matches(id, summarised[i]))
             return true;

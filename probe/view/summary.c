@@ -22,6 +22,10 @@ static const char *const typical_ids[] = {
     "memory.read/bytes=268435456/memory=device",
     "memory.read/bytes=2147483648/memory=device",
     "alloc.device/api=driver/bytes=16777216",
+    "query.attribute/api=driver/of=clock_rate",
+    "stream.wait/api=driver",
+    "busy.call/api=driver/call=free/part=idle",
+    "managed.gpu/api=driver/bytes=2097152/way=fault",
 };
 
 static const Measurement *typical_of(const Result *result, const char *family, size_t *count)

@@ -41,6 +41,24 @@ static Phrase waiting_inside(const json_t *cost)
                : all;
 }
 
+static void add_hidden_waits(Document *document, const json_t *summary)
+{
+    const json_t *calls = fact(summary, "hidden_waits");
+    for (size_t i = 0; i < MIN(json_array_size(calls), COSTS_ON_SCREEN); i++) {
+        const json_t *call = json_array_get(calls, i);
+        double count = fact_number(call, "count");
+        document_add(
+            document, BLOCK_PARAGRAPH, TONE_PLAIN,
+            "At the floor, %s waits for the kernels of every stream%s. It was called %s time%s "
+            "with work queued.",
+            fact_text_or(call, "name", "?"),
+            fact_is_true(call, "holds_up_threads")
+                ? ", and keeps other threads from launching meanwhile"
+                : "",
+            shown_count(count).text, count == 1 ? "" : "s");
+    }
+}
+
 void add_cost_table(Document *document, const json_t *summary, bool page)
 {
     const json_t *costs = fact(summary, "costs");
@@ -58,6 +76,7 @@ void add_cost_table(Document *document, const json_t *summary, bool page)
         table_add(table, "%s", format_time(fact_number(cost, "floor_ns")).text);
         table_add(table, "%s", waiting_inside(cost).text);
     }
+    add_hidden_waits(document, summary);
 }
 
 void add_table_of_totals(Document *document, const json_t *summary, bool page)

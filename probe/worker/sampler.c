@@ -14,6 +14,8 @@ enum { DEFAULT_ROUNDS = 24, LEAST_ROUNDS = 6, LEAST_LONG_ROUNDS = 3, HEADLINE_TA
 enum { HEADLINE_WEIGHT = 4 };
 // A sample this long is already an average: one in each process is enough, with no warm-up.
 #define LONG_SAMPLE_NS (2 * MILLISECOND)
+// Pinning this much can take seconds.
+#define WARMS_ITSELF_BYTES GIB
 
 typedef struct Entry {
     Trial trial;
@@ -40,22 +42,24 @@ static void take_sample(const Probe *probe, Trial *trial)
     probe->sample(trial);
 }
 
-// Such as pinning gigabytes, which can take seconds.
-static bool is_too_long_to_repeat(const Entry *entry)
+static void keep_sample(const Entry *entry, Record *record)
 {
-    return entry->size > 256 * MIB && !catalog_find(entry->trial.id)->verify;
+    record_outputs(record, &entry->trial);
+    record_laps(record, &entry->trial, true);
 }
 
+// Of several repeats the first is thrown away, unless it is so long that it alone will do.
 static void run_round(const Probe *probe, Entry *entry, Record *record, size_t round)
 {
     uint64_t start_ns = os_now_ns();
-    int repeats = is_too_long_to_repeat(entry) ? 1 : MAX(probe->repeats, 1);
-    if (repeats > 1)
+    take_sample(probe, &entry->trial);
+    bool repeats = probe->repeats > 1 &&
+                   !(entry->size >= 16 * MIB && os_now_ns() - start_ns >= LONG_SAMPLE_NS);
+    if (!repeats)
+        keep_sample(entry, record);
+    for (int i = 0; repeats && i < probe->repeats && !fault(); i++) {
         take_sample(probe, &entry->trial);
-    for (int i = 0; i < repeats && !fault(); i++) {
-        take_sample(probe, &entry->trial);
-        record_outputs(record, &entry->trial);
-        record_laps(record, &entry->trial, true);
+        keep_sample(entry, record);
     }
     entry->round_ns = MIN(entry->round_ns, os_now_ns() - start_ns);
     record_end_round(record, round);
@@ -101,7 +105,8 @@ static void verify_and_warm_up(const Probe *probe, Entry *entry)
     uint64_t start_ns = os_now_ns();
     if (probe->verify)
         probe->verify(&entry->trial);
-    bool is_warm = (os_now_ns() - start_ns >= LONG_SAMPLE_NS && entry->size >= MIB) || is_too_long_to_repeat(entry);
+    bool is_warm = (os_now_ns() - start_ns >= LONG_SAMPLE_NS && entry->size >= MIB) ||
+                   (!probe->verify && entry->size >= WARMS_ITSELF_BYTES);
     if (!fault() && !is_warm && !probe->warms_itself && probe->kind == KIND_SAMPLED)
         take_sample(probe, &entry->trial);
     record_check(&entry->record);
@@ -216,9 +221,12 @@ static Entry make_entry(const Probe *probe, Device *device, const char *id)
                    .state = allocate(1, MAX(probe->state_bytes, 1)),
                    .batch = 1};
     uint64_t budget_ns = probe->budget_ns ? probe->budget_ns : DEFAULT_BUDGET_NS;
+    if (is_headline(id))
+        budget_ns =
+            probe->headline_budget_ns ? probe->headline_budget_ns : HEADLINE_WEIGHT * budget_ns;
     return (Entry){.trial = trial,
                    .size = id_number(id, "bytes", id_number(id, "elements", 0)),
-                   .budget_ns = budget_ns * (is_headline(id) ? HEADLINE_WEIGHT : 1),
+                   .budget_ns = budget_ns,
                    .round_ns = UINT64_MAX / 1024};
 }
 

@@ -126,6 +126,52 @@ PLANTED = {
             "alloc.event/api=driver/part=allocate": 900,
         },
     ),
+    "newer launches": (
+        f"{LAUNCH},cluster_surcharge=300,gap=2us,dependent_gap=600,graph_launch=4us,graph_node=0,"
+        "graph_gap=700,graph_condition=3us,idle_wake=50us,idle_mhz=400",
+        {
+            "launch.issue/api=runtime/call=cluster": 5700,
+            "launch.dependent/api=runtime/overlap=no": 2000,
+            "launch.dependent/api=runtime/overlap=yes": 600,
+            "graph.conditional/api=runtime/node=if_false": 11_000,
+            "graph.conditional/api=driver/node=if_true": 11_700,
+            "graph.conditional/api=driver/node=while": 3700 + 110,
+            "launch.idle/api=driver/idle=1000000000": 59_000,
+            "launch.idle/api=driver/idle=1000000000/part=clock": 400,
+            "launch.idle/api=driver/idle=100000000/part=clock": 2000,
+        },
+    ),
+    "queries and streams": (
+        f"{LAUNCH},clock_rate_query=300us,memory_query=7us,host_function=40us,stream_create=7us,"
+        "copy_issue=2us,event_record=1500,stream_wait_event=800,host_read=2500",
+        {
+            "query.attribute/api=runtime/of=clock_rate": 300_050,
+            "query.memory/api=runtime": 7000,
+            "stream.create/api=driver/part=create": 7000,
+            "stream.create/api=driver/part=first_launch": 9000,
+            "stream.event/api=driver/part=issue/timing=yes": 6500,
+            "stream.wait/api=driver/part=issue": 7300,
+            "stream.host_function/api=runtime": 46_000,
+            "stream.value/api=driver/call=write": 5000,
+            "stream.value/api=driver/call=wait": 2500,
+            "stream.memset/api=runtime/bytes=4": 6000,
+        },
+    ),
+    "other memory": (
+        f"{LAUNCH},fault=100us,fault_bandwidth=1,prefetch_bandwidth=2,virtual_step=9us,"
+        "ipc_open=700us,ipc_export=60us,allocate=50us,allocate_per_mib=0,free=70us,block_reuse=2us",
+        {
+            "managed.gpu/api=runtime/bytes=2097152/way=fault": 109_400 + 2 * MIB,
+            "managed.gpu/api=runtime/bytes=2097152/way=prefetch": 8000 + MIB,
+            "managed.exchange/api=driver/way=fault": 109_000 + 4096,
+            "managed.exchange/api=runtime/way=advise": 9400,
+            "alloc.block/api=driver/bytes=4096": 120_000,
+            "alloc.device/api=driver/bytes=4096/part=allocate": 2000,
+            "alloc.virtual/api=driver/bytes=2097152": 7 * 9000,
+            "peer.ipc/api=runtime": 700_000,
+            "peer.ipc/api=driver/part=export": 60_000,
+        },
+    ),
     "start-up": (
         "gpus=4,init=20ms,init_per_gpu=5ms,context=70ms,context_destroy=30ms,runtime_init=9ms,"
         "context_memory=24M",
@@ -198,7 +244,7 @@ def test_planted_costs_are_recovered(cuprobe, name):
     assert_recovered(cuprobe.measure(*exactly(*expected), processes=1, sim=sim), expected)
 
 
-@pytest.mark.parametrize("name", ["launches", "small copies", "graphs"])
+@pytest.mark.parametrize("name", ["launches", "small copies", "graphs", "other memory"])
 def test_they_are_recovered_from_cuda_11(cuprobe, name):
     sim, expected = PLANTED[name]
     old = SIMULATED / "cuda11"

@@ -66,7 +66,7 @@ def objections(cuprobe, cases, untried, libraries):
 
 @native_only
 def test_every_function_fails(cuprobe):
-    result = cuprobe.measure("all", "--bytes", 4096, processes=1, sim="memory=32M,trace=trace")
+    result = cuprobe.measure("all", "--bytes", 4096, processes=1, sim="memory=36M,trace=trace")
     untried = take_calls(cuprobe).keys() - INFALLIBLE
     assert len(untried) > 100
     of_nvml = {name for name in untried if name.startswith("nvml")}

@@ -32,6 +32,11 @@ VICTIMS = {
     "alloc": ("alloc.pool/api=driver/bytes=4096/threshold=0", "cuMemAllocAsync"),
     "workload": ("workload.gather/api=driver/values=1000/way=batch", "cuMemcpyBatchAsync"),
     "loop": (LOOP.format("resident"), "loop_resident"),
+    "query": ("query.pointer/api=driver/memory=device", "cuPointerGetAttributes"),
+    "stream": ("stream.host_function/api=driver", "cuLaunchHostFunc"),
+    "busy": ("busy.call/api=driver/call=memset", "cuMemsetD8_v2"),
+    "managed": ("managed.exchange/api=driver/way=fault", "cuMemAllocManaged"),
+    "peer": ("peer.ipc/api=driver", "cuIpcOpenMemHandle_v2"),
 }
 BYSTANDERS = [INIT, EVENT, "workload.steps/api=driver/way=launches"]
 # Far more than a healthy probe takes on a busy machine.

@@ -43,8 +43,8 @@ NOT_IDS = (
     r"|loop\.(cpu_ns|iterations|cu)"
     r"|memory\.(max|limit_in_bytes)"
 )
-# Only a user's file and a host with several NUMA nodes have cases with these.
-CHOSEN_KEYS = {"file", "node"}
+# Only a user's file and a host with several NUMA nodes or GPUs have cases with these.
+CHOSEN_KEYS = {"file", "node", "access", "from", "to"}
 
 
 def reachable():

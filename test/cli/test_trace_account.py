@@ -166,6 +166,18 @@ def test_blocking_launches_are_warned_of_and_kept_out_of_the_floor(trace):
     assert 3 * US < launch["floor_ns"] < 70 * US
 
 
+@native_only
+@pytest.mark.parametrize("waiting", ["", "cuMemAlloc_v2"])
+def test_the_floor_says_which_allocations_wait_for_the_gpu(trace, waiting):
+    program = DRIVER, "--kernel-us", 4000, "busy-allocations", 20
+    run = trace(*program, floor=None, sim=f"waiting_calls={waiting}")
+    named = {call["name"] for call in run.summary["hidden_waits"]}
+    assert named == ({"cuMemFree", "cuMemAlloc"} if waiting else {"cuMemFree"})
+    assert "cuMemFree waits for the kernels of every stream" in run.report
+    if waiting:
+        assert row(run.summary["costs"], name="cuMemAlloc")["for_gpu_ns"] > 20 * 2 * MS
+
+
 # ---- A part of the run
 
 

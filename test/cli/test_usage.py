@@ -20,6 +20,7 @@ COMMANDS = {
     "pool": ("--label", "--processes"),
     "fleet": ("--filter", "--anonymous"),
     "manual": ("--help", "--filter"),
+    "completion": ("--help", "--filter"),
 }
 
 

@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
 """Sets cuprobe's figures beside those of plain.cu, over alternating processes of each.
 
-Needs a GPU and nvcc. Exits 1 if a ratio's whole interval is beyond its limit: 3%; 5% for the families
-that are sampled less; or 10% for what happens once in a process.
+Needs a GPU and nvcc. Exits 1 if a ratio's whole interval is beyond its limit: 3%; 5% for the
+families that are sampled less; or 10% for what happens once in a process.
 """
 
 import argparse

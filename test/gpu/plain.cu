@@ -262,12 +262,15 @@ static void queries()
 
 static void stream_operations(char *device, cudaStream_t stream)
 {
-    cudaEvent_t event;
-    CHECK(cudaEventCreateWithFlags(&event, cudaEventDisableTiming));
     auto wait = [&] { CHECK(cudaStreamSynchronize(stream)); };
-    print_median("stream.event/api=runtime/timing=no", 30, [&] {
+    print_median("stream.host_function/api=runtime", 15, [&] {
         return time_of(
-            [&] { CHECK(cudaEventRecord(event, stream)), CHECK(cudaEventSynchronize(event)); }, 8);
+            [&] {
+                CHECK(cudaLaunchHostFunc(
+                    stream, [](void *) {}, nullptr)),
+                    wait();
+            },
+            8);
     });
     print_median("stream.memset/api=runtime/bytes=1048576", 30, [&] {
         return time_of([&] { CHECK(cudaMemsetAsync(device, 1, 1 << 20, stream)), wait(); }, 8);
@@ -302,8 +305,10 @@ static void managed_memory(char *device, cudaStream_t stream)
                 shared[i] = i * 2654435762U + 0x01020305U;
             double ns = time_of([&] {
                 if (prefetches)
-                    CHECK(cudaMemPrefetchAsync(shared, 4 * words, {cudaMemLocationTypeDevice, 0}, 0, stream));
-                check_pattern<<<words / 256 + 1, 256, 0, stream>>>(shared, 4 * words, (u32 *)device);
+                    CHECK(cudaMemPrefetchAsync(shared, 4 * words, {cudaMemLocationTypeDevice, 0}, 0,
+                                               stream));
+                check_pattern<<<words / 256 + 1, 256, 0, stream>>>(shared, 4 * words,
+                                                                   (u32 *)device);
                 CHECK(cudaStreamSynchronize(stream));
             });
             CHECK(cudaFree(shared));
@@ -321,7 +326,9 @@ static void two_contexts(char *device, cudaStream_t stream)
     CHECK(cuCtxCreate(&second, nullptr, 0, 0));
     CHECK(cuMemAlloc(&there, bytes));
     CHECK(cuCtxSetCurrent(own));
-    auto copy = [&] { CHECK(cuMemcpyPeerAsync(there, second, (CUdeviceptr)device, own, bytes, stream)); };
+    auto copy = [&] {
+        CHECK(cuMemcpyPeerAsync(there, second, (CUdeviceptr)device, own, bytes, stream));
+    };
     print_median("peer.copy/api=driver/bytes=33554432", 5, [&] {
         return time_of([&] { time_of(copy, 4), CHECK(cuStreamSynchronize(stream)); }) / 4;
     });

@@ -54,6 +54,19 @@ void play_per_thread(long count, long second)
     }
 }
 
+void play_busy_allocations(long count, long second)
+{
+    (void)second;
+    start_gpu();
+    for (long step = 0; step < count; step++) {
+        LAUNCH(main_stream);
+        CHECK(CU(cuMemAlloc_v2)(&device, 4096));
+        LAUNCH(main_stream);
+        CHECK(CU(cuMemFree_v2)(device));
+        WAIT(main_stream);
+    }
+}
+
 void play_allocations(long count, long second)
 {
     start_gpu();

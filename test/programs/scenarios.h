@@ -11,7 +11,7 @@
     X(queries, "queries", 0) X(events, "events", 0) X(late_module, "module", 0) \
     X(library, "library", 0) X(failures, "failures", 0) X(blocked, "blocked", 500) \
     X(copies, "copies", 256) X(unified, "unified", 256) X(per_thread, "per-thread", 256) \
-    X(allocations, "allocations", 4096) \
+    X(allocations, "allocations", 4096) X(busy_allocations, "busy-allocations", 0) \
     X(scatter, "scatter", 16) X(upload, "upload", 1048576) X(pool, "pool", 0) \
     X(overlap, "overlap", 0) X(two_streams, "two-streams", 8) X(phases, "phases", 0) \
     X(read_back, "read-back", 1) X(inner_waits, "inner-waits", 0) \

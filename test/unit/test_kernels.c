@@ -106,11 +106,12 @@ static void write_ptx(const char *name, const char *source, int architecture)
     Text made = {0};
     Text ptx = {0};
     Error error = {"there is no NVRTC"};
-    bool compiled =
-        has_compiler &&
-        compile(source, "cuprobe.cu", (Target){architecture, true}, NULL, &made, &error);
+    bool compiled = has_compiler && compile(source, "cuprobe.cu", (Target){architecture, true},
+                                            NULL, &made, &error);
     if (compiled)
-        text_printf(&ptx, "%s\n.version %s\n%s", first_line_for(source).text, architecture == OLDEST_ARCHITECTURE ? OLDEST_PTX_VERSION : DEPENDENT_PTX_VERSION,
+        text_printf(&ptx, "%s\n.version %s\n%s", first_line_for(source).text,
+                    architecture == OLDEST_ARCHITECTURE ? OLDEST_PTX_VERSION
+                                                        : DEPENDENT_PTX_VERSION,
                     strstr(made.data, ".target"));
     char *path = format_string("%s/kernels/ptx/%s", SOURCE_DIR, name);
     if (!compiled || !os_write_file(path, ptx.data, ptx.length, &error))

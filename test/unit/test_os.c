@@ -613,6 +613,22 @@ static void only_the_battery_of_the_system_counts(void **state)
     assert_int_equal(on_battery_with("BAT0/present", "0"), OS_UNKNOWN);
 }
 
+static const char *iommu_with(const char *below, const char *name, const char *content)
+{
+    plant(phrase("iommu/bus/pci/devices/0000:3b:00.0%s", below).text, name, content);
+    return sysfs_iommu(in_folder("iommu").text, "0000:3B:00.0");
+}
+
+static void the_iommu_is_told_by_the_group_of_a_gpu(void **state)
+{
+    (void)state;
+    assert_null(sysfs_iommu(in_folder("iommu").text, "0000:3B:00.0"));
+    assert_string_equal(iommu_with("", "vendor", "0x10de"), "off");
+    assert_null(iommu_with("/iommu_group", "reserved_regions", ""));
+    assert_string_equal(iommu_with("/iommu_group", "type", "DMA-FQ"), "translating");
+    assert_string_equal(iommu_with("/iommu_group", "type", "identity"), "passthrough");
+}
+
 static void plant_link(const char *device, const char *speed, const char *width)
 {
     plant(phrase("pci/devices/%s", device).text, "max_link_speed", speed);
@@ -704,6 +720,7 @@ int main(int count, char **arguments)
 #ifdef __linux__
         cmocka_unit_test(a_node_without_cpus_is_no_host_node),
         cmocka_unit_test(only_the_battery_of_the_system_counts),
+        cmocka_unit_test(the_iommu_is_told_by_the_group_of_a_gpu),
         cmocka_unit_test(the_slot_is_the_least_of_the_bridges_above_a_gpu),
 #endif
         cmocka_unit_test(a_file_is_no_terminal),

@@ -56,7 +56,7 @@ typedef struct {
     bool busy;
     uint64_t last_work_ns;
     uint64_t slow_until_ns; // its clock is low after a long pause
-    uint64_t last_call_ns; // when the last driver call to return does so
+    uint64_t last_call_ns;  // when the last driver call to return does so
 } SimGpu;
 
 // Each library has its own: exports.cmake writes the version, as 1000 major + 10 minor.

@@ -63,7 +63,7 @@
     X(graphics_processes, 0) X(mps_clients_compute, 1) X(pid_namespace, 0) X(cpuless_nodes, 0) \
     X(slot_generation, -1) X(slot_width, -1) X(virtual_machine, 0) X(on_battery, -1) \
     X(hardware_scheduling, -1) X(c2c, 0) X(managed, 1) X(concurrent_managed, 1) \
-    X(virtual_memory, 1) X(peer_access, 1) X(slow_peer, -1) X(connections, 0)
+    X(virtual_memory, 1) X(peer_access, 1) X(slow_peer, -1) X(connections, 0) X(frees_wait, 1)
 
 #define SIM_TEXTS(X) \
     X(driver_release, "") X(corrupt, "") X(drop_launches, "") X(fault_once, "") \

@@ -67,7 +67,7 @@ static CUresult wait_and_free(uint64_t address, RegionKind kind, double cost_ns)
 {
     if (!may_free(region_find(address, 1), address, kind))
         return kind == REGISTERED ? NOT_REGISTERED : INVALID_VALUE;
-    if (gpu_has_work_of(current_context()))
+    if (sim_settings()->frees_wait && gpu_has_work_of(current_context()))
         context_wait(current_context());
     release(region_find(address, 1));
     sim_spend(cost_ns);
@@ -101,7 +101,9 @@ CUresult do_cuMemAlloc_v2(CUdeviceptr *address, size_t bytes)
     device_memory_take(gpu, bytes);
     add(memory, bytes, DEVICE);
     *address = (uintptr_t)memory;
-    sim_spend(cost_beside(small_allocations, bytes, sim_settings()->allocate + sim_settings()->allocate_per_mib * (double)bytes / MIB));
+    sim_spend(cost_beside(small_allocations, bytes,
+                          sim_settings()->allocate +
+                              sim_settings()->allocate_per_mib * (double)bytes / MIB));
     small_allocations += is_small(bytes);
     return CUDA_SUCCESS;
 }
@@ -109,7 +111,8 @@ CUresult do_cuMemAlloc_v2(CUdeviceptr *address, size_t bytes)
 CUresult do_cuMemFree_v2(CUdeviceptr address)
 {
     const Region *region = region_find(address, 1);
-    double cost_ns = cost_beside(small_allocations - 1, region ? region->bytes : 0, sim_settings()->free);
+    double cost_ns =
+        cost_beside(small_allocations - 1, region ? region->bytes : 0, sim_settings()->free);
     return address ? wait_and_free(address, DEVICE, cost_ns) : CUDA_SUCCESS;
 }
 

@@ -175,7 +175,8 @@ static CUresult issue(Copy copy, CUstream handle, double issue_ns, bool synchron
 
 static CUresult copy_now(Direction direction, uint64_t to, uint64_t from, size_t bytes)
 {
-    return issue((Copy){to, from, bytes, direction, false, 0}, NULL, sim_settings()->copy_issue, true);
+    return issue((Copy){to, from, bytes, direction, false, 0}, NULL, sim_settings()->copy_issue,
+                 true);
 }
 
 static CUresult copy_in(CUstream stream, Direction direction, uint64_t to, uint64_t from,

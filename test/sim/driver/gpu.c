@@ -33,7 +33,8 @@ static uint64_t *connection_of(const Stream *stream)
     static long count = -1;
     if (count < 0) {
         const char *given = getenv("CUDA_DEVICE_MAX_CONNECTIONS");
-        count = given && sim_settings()->connections ? strtol(given, NULL, 10) : sim_settings()->connections;
+        count = given && sim_settings()->connections ? strtol(given, NULL, 10)
+                                                     : sim_settings()->connections;
     }
     return count > 0 && count <= 32 ? &started_ns[stream->id % (unsigned)count] : NULL;
 }
@@ -44,7 +45,8 @@ static uint64_t turn_in_connection_ns(const Stream *stream)
     const uint64_t *connection = connection_of(stream);
     for (const Stream *other = busy_streams; connection && other; other = other->next_busy) {
         const Work *waiting = other->head->started_ns ? other->head->next : other->head;
-        if (connection_of(other) == connection && waiting && waiting->sequence < stream->head->sequence)
+        if (connection_of(other) == connection && waiting &&
+            waiting->sequence < stream->head->sequence)
             return NEVER;
     }
     return connection ? *connection : 0;

@@ -1,5 +1,5 @@
-// A graph's conditional node: work that looks at a condition, and queues its body. A WHILE node also
-// queues itself again.
+// A graph's conditional node: work that looks at a condition, and queues its body. A WHILE node
+// also queues itself again.
 #include "driver/driver.h"
 
 #include <string.h>
@@ -46,8 +46,8 @@ static void run_node(Work *work)
     if (!condition->value)
         return;
     if (condition->loops)
-    gpu_run_next(work->stream,
-                 &(Work){.twin = work->twin, .arguments = {work->arguments[CONDITION], true}});
+        gpu_run_next(work->stream,
+                     &(Work){.twin = work->twin, .arguments = {work->arguments[CONDITION], true}});
     for (size_t i = condition->body.count; i > 0; i--) {
         Work node = condition->body.nodes[i - 1];
         node.gap_ns = (uint64_t)(sim_settings()->graph_gap * work->scale);

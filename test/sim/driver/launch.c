@@ -102,7 +102,8 @@ static CUresult queue(const Launch *launch, Function *function, Stream *stream)
                  .blocks = volume(launch->grid),
                  .block_threads = volume(launch->block),
                  .latency_ns = sim_scaled(sim_settings()->start),
-                 .gap_ns = sim_scaled(launch->is_dependent ? sim_settings()->dependent_gap : sim_settings()->gap),
+                 .gap_ns = sim_scaled(launch->is_dependent ? sim_settings()->dependent_gap
+                                                           : sim_settings()->gap),
                  .error = sim_sticks(function->name) ? ILLEGAL_ADDRESS : CUDA_SUCCESS,
                  .is_kernel = true,
                  .activity = {.kind = SIM_KERNEL, .name = function->name}};
@@ -142,7 +143,8 @@ CUresult do_cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y
     if (extra)
         return CUDA_ERROR_NOT_SUPPORTED;
     Shape grid = {grid_x, grid_y, grid_z}, block = {block_x, block_y, block_z};
-    return start((Launch){function, grid, block, shared_bytes, stream, arguments, .cooperative = false});
+    return start(
+        (Launch){function, grid, block, shared_bytes, stream, arguments, .cooperative = false});
 }
 
 static CUresult take_attribute(Launch *launch, const CUlaunchAttribute *attribute)
@@ -164,9 +166,12 @@ CUresult do_cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction function, 
         return INVALID_VALUE;
     if (extra || config->numAttrs > 1)
         return CUDA_ERROR_NOT_SUPPORTED;
-    Launch launch = {function, {config->gridDimX, config->gridDimY, config->gridDimZ},
+    Launch launch = {function,
+                     {config->gridDimX, config->gridDimY, config->gridDimZ},
                      {config->blockDimX, config->blockDimY, config->blockDimZ},
-                     config->sharedMemBytes, config->hStream, .arguments = arguments};
+                     config->sharedMemBytes,
+                     config->hStream,
+                     .arguments = arguments};
     CUresult status = config->numAttrs ? take_attribute(&launch, config->attrs) : CUDA_SUCCESS;
     return status ? status : start(launch);
 }
@@ -177,7 +182,8 @@ CUresult do_cuLaunchCooperativeKernel(CUfunction function, unsigned grid_x, unsi
                                       void **arguments)
 {
     Shape grid = {grid_x, grid_y, grid_z}, block = {block_x, block_y, block_z};
-    return start((Launch){function, grid, block, shared_bytes, stream, arguments, .cooperative = true});
+    return start(
+        (Launch){function, grid, block, shared_bytes, stream, arguments, .cooperative = true});
 }
 
 CUresult do_cuFuncGetAttribute(int *value, CUfunction_attribute attribute, CUfunction handle)

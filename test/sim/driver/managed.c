@@ -25,7 +25,8 @@ CUresult do_cuMemAllocManaged(CUdeviceptr *address, size_t bytes, unsigned flags
 {
     if (!sim_settings()->managed)
         return CUDA_ERROR_NOT_SUPPORTED;
-    CUresult status = flags == CU_MEM_ATTACH_GLOBAL ? do_cuMemAlloc_v2(address, bytes) : INVALID_VALUE;
+    CUresult status =
+        flags == CU_MEM_ATTACH_GLOBAL ? do_cuMemAlloc_v2(address, bytes) : INVALID_VALUE;
     if (!status)
         has_any = region_find(*address, 1)->is_managed = true;
     return status;

@@ -200,7 +200,16 @@ cudaError_t do_cudaLaunchKernelExC(const cudaLaunchConfig_t *config, const void 
     if (status)
         return status;
     dim3 grid = config->gridDim, block = config->blockDim;
-    CUlaunchConfig of_driver = {grid.x, grid.y, grid.z, block.x, block.y, block.z, (unsigned)config->dynamicSmemBytes, config->stream, config->attrs, config->numAttrs};
+    CUlaunchConfig of_driver = {grid.x,
+                                grid.y,
+                                grid.z,
+                                block.x,
+                                block.y,
+                                block.z,
+                                (unsigned)config->dynamicSmemBytes,
+                                config->stream,
+                                config->attrs,
+                                config->numAttrs};
     sim_spend(sim_settings()->runtime_surcharge);
     status = DRIVER_CALL(cuLaunchKernelEx, &of_driver, function, arguments, NULL);
     return status == INVALID_VALUE ? INVALID_CONFIGURATION : status;

@@ -117,7 +117,8 @@ cudaError_t do_cudaMemPrefetchAsync(const void *memory, size_t bytes, cudaMemLoc
                                     unsigned flags, CUstream stream)
 {
     return flags ? INVALID_VALUE
-                 : DRIVER_CALL(cuMemPrefetchAsync, (uintptr_t)memory, bytes, device_at(location), stream);
+                 : DRIVER_CALL(cuMemPrefetchAsync, (uintptr_t)memory, bytes, device_at(location),
+                               stream);
 }
 
 cudaError_t do_cudaMemAdvise(const void *memory, size_t bytes, cudaMemoryAdvise advice,
