@@ -1,6 +1,9 @@
 #include "analysis/busy.h"
 
+#include "analysis/statistics.h"
+
 #include <math.h>
+#include <stdlib.h>
 
 const BusyCall busy_calls[] = {
     {"allocate", "cudaMalloc", {"cuMemAlloc", "cudaMalloc"}},
@@ -35,10 +38,14 @@ Phrase busy_id(const BusyCall *call, const char *api)
 
 static BusyAnswer outlasts(const Result *result, const char *id, const char *part, double share)
 {
-    if (!result)
-        return BUSY_UNKNOWN;
-    double ratio = result_median(result, id_with(id, "part", part).text) /
-                   result_median(result, id_with(id, "part", "kernel").text);
+    const Measurement *call = result ? result_ok(result, id_with(id, "part", part).text) : NULL;
+    const Measurement *kernel = call ? result_ok(result, id_with(id, "part", "kernel").text) : NULL;
+    // Each process has a kernel of its own length.
+    Numbers ratios = {0};
+    for (size_t i = 0; kernel && i < MIN(call->processes.count, kernel->processes.count); i++)
+        numbers_add(&ratios, call->processes.items[i] / kernel->processes.items[i]);
+    double ratio = median_of(&ratios);
+    free(ratios.items);
     return isnan(ratio) ? BUSY_UNKNOWN : ratio > share ? BUSY_YES : BUSY_NO;
 }
 

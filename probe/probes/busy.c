@@ -13,9 +13,13 @@
 #define BYTES (4 * MIB)
 #define SHORTEST_KERNEL_NS (2 * MILLISECOND)
 // So that a call that is merely slow cannot pass for one that waits.
-enum { KERNEL_TO_IDLE_CALL = 4 };
+enum { KERNEL_TO_IDLE_CALL = 4, MOST_TRIES = 4 };
 
 typedef struct Caller Caller;
+
+typedef struct {
+    uint64_t start_ns, ns;
+} Span;
 
 // Only `call` is timed, and only it meets the busy GPU. The others may be NULL.
 typedef struct {
@@ -35,7 +39,9 @@ struct Caller {
     Transfer transfer;
     CUmodule module;
     Registration registration;
-    uint64_t kernel_ns, call_ns, other_ns;
+    uint64_t kernel_ns; // 0 for an idle GPU
+    uint64_t blocked_at_ns;
+    Span own, other;
 };
 
 static bool allocate_device(Caller *caller)
@@ -172,14 +178,19 @@ static void join_context(void *shared, int member)
 static void call_or_launch(void *shared, int member)
 {
     Caller *caller = shared;
-    if (member > 0)
+    Span *span = member > 0 ? &caller->other : &caller->own;
+    if (member > 0) {
         os_idle_ns(caller->kernel_ns / 3);
-    uint64_t start_ns = os_now_ns();
+    } else if (caller->kernel_ns) {
+        caller->blocked_at_ns = os_now_ns();
+        stream_block(caller->device, caller->busy, caller->kernel_ns);
+    }
+    span->start_ns = os_now_ns();
     if (member > 0)
         launch(&caller->other_launch);
     else if (!caller->call->call(caller))
         caller->call = NULL;
-    *(member > 0 ? &caller->other_ns : &caller->call_ns) = os_now_ns() - start_ns;
+    span->ns = os_now_ns() - span->start_ns;
 }
 
 // With `kernel_ns`, a kernel runs until the call has returned, or for that long.
@@ -190,34 +201,62 @@ static bool make_call(Trial *trial, uint64_t kernel_ns, int threads)
     if (call->prepare && !call->prepare(caller))
         return false;
     caller->kernel_ns = kernel_ns;
-    if (kernel_ns)
-        stream_block(trial->device, caller->busy, kernel_ns);
+    caller->other = (Span){0};
     team_run(&(Team){threads, caller, join_context, call_or_launch}, NULL);
     stream_release(trial->device, caller->busy);
     return trial->api->wait_for_context() && caller->call &&
            (!call->clean_up || call->clean_up(caller)) && !fault();
 }
 
+// A thread that the system has held up meets too little of the kernel to tell anything.
+static bool began_within(const Caller *caller, const Span *span, double least, double most)
+{
+    double share =
+        ((double)span->start_ns - (double)caller->blocked_at_ns) / (double)caller->kernel_ns;
+    return share >= least && share <= most;
+}
+
+static bool own_was_on_time(const Caller *caller)
+{
+    return began_within(caller, &caller->own, 0, 0.2);
+}
+
+static bool other_was_on_time(const Caller *caller)
+{
+    return began_within(caller, &caller->other, 0.25, 0.6);
+}
+
+// Each try has a longer kernel.
+static bool call_beside_kernel(Trial *trial, uint64_t kernel_ns)
+{
+    const Caller *caller = trial->state;
+    int threads = MIN(usable_cpus(), 2);
+    for (int i = 0; i < MOST_TRIES && kernel_ns <= kernel_timeout_ns(trial->device);
+         i++, kernel_ns *= 2)
+        if (!make_call(trial, kernel_ns, threads) ||
+            (own_was_on_time(caller) && (threads == 1 || other_was_on_time(caller))))
+            break;
+    return !fault() &&
+           ((caller->kernel_ns && own_was_on_time(caller)) ||
+            SKIP_CASE("the CPU is too busy, or the call too slow, for a kernel to outlast it"));
+}
+
 static void observe_call(Trial *trial)
 {
-    Caller *caller = trial->state;
-    int threads = MIN(usable_cpus(), 2);
-    if (!make_call(trial, 0, 1))
-        return;
-    uint64_t first_ns = caller->call_ns;
-    if (!make_call(trial, 0, 1))
-        return;
-    uint64_t idle_ns = MIN(first_ns, caller->call_ns);
-    uint64_t kernel_ns = SHORTEST_KERNEL_NS + KERNEL_TO_IDLE_CALL * idle_ns;
-    if (kernel_ns > kernel_timeout_ns(trial->device)) {
-        skip_case("the call is so slow that no kernel may outlast it");
-    } else if (make_call(trial, kernel_ns, threads)) {
-        trial_record_ns(trial, NULL, (double)caller->call_ns);
-        trial_record_ns(trial, "idle", (double)idle_ns);
-        trial_record_ns(trial, "kernel", (double)kernel_ns);
-        if (threads > 1)
-            trial_record_ns(trial, "other_thread", (double)caller->other_ns);
+    const Caller *caller = trial->state;
+    uint64_t idle_ns = UINT64_MAX;
+    for (int i = 0; i < 2; i++) {
+        if (!make_call(trial, 0, 1))
+            return;
+        idle_ns = MIN(idle_ns, caller->own.ns);
     }
+    if (!call_beside_kernel(trial, SHORTEST_KERNEL_NS + KERNEL_TO_IDLE_CALL * idle_ns))
+        return;
+    trial_record_ns(trial, NULL, (double)caller->own.ns);
+    trial_record_ns(trial, "idle", (double)idle_ns);
+    trial_record_ns(trial, "kernel", (double)caller->kernel_ns);
+    if (other_was_on_time(caller))
+        trial_record_ns(trial, "other_thread", (double)caller->other.ns);
 }
 
 // Streams share a few hardware queues in the order in which they were made, so these two are made
