@@ -55,8 +55,7 @@ BusyAnswer waits_for_busy_gpu(const Result *result, const char *id)
     return outlasts(result, id, NULL, 0.7);
 }
 
-// The other thread comes after a third of the kernel, so it is held for two thirds or hardly at
-// all.
+// The other thread comes after a third of the kernel, and is held for the rest or hardly at all.
 BusyAnswer holds_up_other_threads(const Result *result, const char *id)
 {
     return outlasts(result, id, "other_thread", 0.33);

@@ -13,9 +13,11 @@ static bool hidden_waits(Finding *finding)
     Strings waiting = {0};
     size_t holding = 0;
     for (const BusyCall *call = busy_calls; call->call; call++) {
-        Phrase id = busy_id(call, "driver");
-        if (!(call->functions[0] || same_text(call->call, "lazy_load")) ||
-            isnan(cite(finding, id.text)) ||
+        // Only the runtime loads a whole module lazily.
+        bool is_lazy = same_text(call->call, "lazy_load");
+        Phrase id = busy_id(call, is_lazy ? "runtime" : "driver");
+        if (!(is_lazy || call->functions[0]) ||
+            isnan((is_lazy ? cite_optional : cite)(finding, id.text)) ||
             waits_for_busy_gpu(finding->result, id.text) != BUSY_YES)
             continue;
         strings_add(&waiting, call->title);
@@ -171,8 +173,8 @@ static bool idle_clock(Finding *finding)
 const Rule call_rules[] = {
     {"hidden-waits", SEVERITY_ADVICE, hidden_waits, "busy.call",
      "The driver must be sure that no kernel uses what it changes.",
-     "Keep them out of loops, or use cudaMallocAsync and cudaFreeAsync. `cuprobe trace` finds them "
-     "in a program."},
+     "Keep them out of loops: use cudaMallocAsync and cudaFreeAsync, and load kernels at start-up. "
+     "`cuprobe trace` finds them in a program."},
     {"slow-queries", SEVERITY_ADVICE, slow_queries, "query",
      "The driver asks the GPU anew each time.", "Ask once, at start-up, and keep the answer."},
     {"new-block", SEVERITY_ADVICE, new_block, "alloc",

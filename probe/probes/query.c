@@ -30,6 +30,14 @@ static void sample_query(Trial *trial)
     timer_stop(trial);
 }
 
+// The GPU answers a third sooner if the last query has only just ended, which no program's does.
+static void sample_after_pause(Trial *trial)
+{
+    for (uint64_t end_ns = os_now_ns() + 20 * MICROSECOND; os_now_ns() < end_ns;) {
+    }
+    sample_query(trial);
+}
+
 // Queries take from 20 ns to milliseconds, so the batch is of about 20 µs. It leaves an answer.
 static bool set_up_query(Trial *trial, bool (*ask)(Query *query, const Api *api))
 {
@@ -63,7 +71,7 @@ static bool set_up_properties(Trial *trial)
            is_right(strncmp(query->properties.name, name, sizeof query->properties.name) == 0);
 }
 
-#define QUERY .rounds = 12, .state_bytes = sizeof(Query), .sample = sample_query
+#define QUERY .rounds = 12, .state_bytes = sizeof(Query), .sample = sample_after_pause
 
 const Probe query_properties = {
     .name = "query.properties",

@@ -95,35 +95,43 @@ const Probe stream_event = {
     .tear_down = tear_down_event,
 };
 
-static void count_call(void *calls)
+typedef struct {
+    Launcher launcher;
+    volatile long calls;
+} Callee;
+
+static void count_call(void *callee)
 {
-    ++*(volatile long *)calls;
+    ((Callee *)callee)->calls++;
 }
 
 static void sample_host_function(Trial *trial)
 {
-    volatile long *calls = trial->state;
-    *calls = 0;
+    Callee *callee = trial->state;
+    callee->calls = 0;
     trial->batch = OPERATIONS;
     timer_start(trial);
     for (int i = 0; i < trial->batch; i++) {
+        launch(&callee->launcher);
         trial->api->launch_host_function(trial->device->stream, count_call, trial->state);
         trial->api->wait(trial->device->stream);
     }
     timer_stop(trial);
-    if (*calls != trial->batch)
+    if (callee->calls != trial->batch)
         fail_case("a host function was queued, and did not run");
 }
 
 const Probe stream_host_function = {
     .name = "stream.host_function",
-    .question = "How long does a host function hold up its stream?",
+    .question = "What does a host function after a kernel cost?",
     .timed =
-        "Queuing a host function that does nothing and waiting for the stream, 8 times, divided "
-        "by 8.",
+        "An empty kernel, a host function that does nothing, and a wait for the stream; 8 times, "
+        "divided by 8. launch.roundtrip is the same without the function.",
+    .needs = NEEDS_CORE,
     .cases = BOTH_APIS,
     .rounds = 6,
-    .state_bytes = sizeof(long),
+    .state_bytes = sizeof(Callee),
+    .set_up = launcher_set_up,
     .sample = sample_host_function,
 };
 

@@ -44,19 +44,28 @@ static Phrase waiting_inside(const json_t *cost)
 static void add_hidden_waits(Document *document, const json_t *summary)
 {
     const json_t *calls = fact(summary, "hidden_waits");
+    Strings waiting = {0};
+    Strings holding = {0};
     for (size_t i = 0; i < MIN(json_array_size(calls), COSTS_ON_SCREEN); i++) {
         const json_t *call = json_array_get(calls, i);
-        double count = fact_number(call, "count");
+        const char *name = fact_text_or(call, "name", "?");
+        strings_take(&waiting,
+                     format_string("%s %s", shown_count(fact_number(call, "count")).text, name));
+        if (fact_is_true(call, "holds_up_threads"))
+            strings_add(&holding, name);
+    }
+    char *all = strings_in_words(&waiting);
+    char *some = strings_in_words(&holding);
+    if (waiting.count > 0)
         document_add(
             document, BLOCK_PARAGRAPH, TONE_PLAIN,
-            "At the floor, %s waits for the kernels of every stream%s. It was called %s time%s "
-            "with work queued.",
-            fact_text_or(call, "name", "?"),
-            fact_is_true(call, "holds_up_threads")
-                ? ", and keeps other threads from launching meanwhile"
-                : "",
-            shown_count(count).text, count == 1 ? "" : "s");
-    }
+            "These calls came with work queued, and by the floor they wait for the kernels of "
+            "every stream: %s.%s%s%s",
+            all, *some ? " During " : "", some, *some ? ", other threads cannot launch." : "");
+    free(all);
+    free(some);
+    strings_free(&waiting);
+    strings_free(&holding);
 }
 
 void add_cost_table(Document *document, const json_t *summary, bool page)

@@ -151,7 +151,7 @@ PLANTED = {
             "stream.create/api=driver/part=first_launch": 9000,
             "stream.event/api=driver/part=issue/timing=yes": 6500,
             "stream.wait/api=driver/part=issue": 7300,
-            "stream.host_function/api=runtime": 46_000,
+            "stream.host_function/api=runtime": 51_400,
             "stream.value/api=driver/call=write": 5000,
             "stream.value/api=driver/call=wait": 2500,
             "stream.memset/api=runtime/bytes=4": 6000,

@@ -173,7 +173,7 @@ def test_the_floor_says_which_allocations_wait_for_the_gpu(trace, waiting):
     run = trace(*program, floor=None, sim=f"waiting_calls={waiting}")
     named = {call["name"] for call in run.summary["hidden_waits"]}
     assert named == ({"cuMemFree", "cuMemAlloc"} if waiting else {"cuMemFree"})
-    assert "cuMemFree waits for the kernels of every stream" in run.report
+    assert re.search(r"wait for the kernels of every stream: .*19 cuMemFree", run.report)
     if waiting:
         assert row(run.summary["costs"], name="cuMemAlloc")["for_gpu_ns"] > 20 * 2 * MS
 

@@ -7,6 +7,7 @@
 #include <chrono>
 #include <cstdio>
 #include <cstdlib>
+#include <cstring>
 #include <fstream>
 #include <iterator>
 #include <string>
@@ -75,6 +76,9 @@ static void print_median(const std::string &id, int rounds, Sample sample)
 
 static void start_up(const char *cubin_path)
 {
+    // Read just before the load, it would leave free heap that spares the driver four page faults.
+    std::ifstream file(cubin_path, std::ios::binary);
+    std::string cubin(std::istreambuf_iterator<char>(file), {});
     CUdevice device;
     CUcontext context;
     print("context.init", time_of([] { CHECK(cuInit(0)); }));
@@ -83,8 +87,6 @@ static void start_up(const char *cubin_path)
               CHECK(cuDevicePrimaryCtxRetain(&context, device));
               CHECK(cuCtxSetCurrent(context));
           }));
-    std::ifstream file(cubin_path, std::ios::binary);
-    std::string cubin(std::istreambuf_iterator<char>(file), {});
     CUmodule module;
     print("module.load", time_of([&] { CHECK(cuModuleLoadData(&module, cubin.data())); }));
 }
@@ -251,6 +253,9 @@ static void queries()
     size_t available, total;
     cudaDeviceProp properties;
     print_median("query.attribute/api=runtime/of=clock_rate", 15, [&] {
+        // As in a program, the query before has not only just ended.
+        for (double end_ns = host_ns() + 20e3; host_ns() < end_ns;) {
+        }
         return time_of([&] { CHECK(cudaDeviceGetAttribute(&value, cudaDevAttrClockRate, 0)); });
     });
     print_median("query.memory/api=runtime", 15,
@@ -263,12 +268,12 @@ static void queries()
 static void stream_operations(char *device, cudaStream_t stream)
 {
     auto wait = [&] { CHECK(cudaStreamSynchronize(stream)); };
+    cudaHostFn_t do_nothing = [](void *) {};
     print_median("stream.host_function/api=runtime", 15, [&] {
         return time_of(
             [&] {
-                CHECK(cudaLaunchHostFunc(
-                    stream, [](void *) {}, nullptr)),
-                    wait();
+                CHECK(cudaLaunchKernel((const void *)nothing, 1, 1, nullptr, 0, stream));
+                CHECK(cudaLaunchHostFunc(stream, do_nothing, nullptr)), wait();
             },
             8);
     });
@@ -287,7 +292,9 @@ static void busy_gpu(char *device)
     CHECK(cudaStreamCreate(&busy));
     auto copy = [&] { CHECK(cudaMemcpy(pinned, device, bytes, cudaMemcpyDeviceToHost)); };
     print_median("busy.call/api=runtime/call=default_stream", 3, [&] {
+        std::memset(pinned, 0, bytes);
         double idle_ns = time_of(copy);
+        std::memset(pinned, 0, bytes);
         run_for<<<1, 1, 0, busy>>>(2e6 + 4 * idle_ns);
         return time_of(copy);
     });
