@@ -1,10 +1,16 @@
+# Adds what compgen finds of one kind, as file names: a folder gets its slash.
+_cuprobe_add() {
+    compopt -o filenames 2>/dev/null
+    mapfile -t -O "${#COMPREPLY[@]}" COMPREPLY < <(compgen "$1" -- "$2")
+}
+
 # Offers the entries of a list that start as the word does. Each is WORD or WORD:DESCRIPTION.
 _cuprobe_offer() {
     local entry
     while IFS= read -r entry; do
         case $entry in
-        '<file>') compopt -o default 2>/dev/null ;;
-        '<folder>') compopt -o dirnames 2>/dev/null ;;
+        '<file>') _cuprobe_add -f "$2" ;;
+        '<folder>') _cuprobe_add -d "$2" ;;
         '<text>') ;;
         "$2"*) COMPREPLY+=("${entry%%:*}") ;;
         esac
@@ -14,15 +20,14 @@ _cuprobe_offer() {
 _cuprobe() {
     local word=${COMP_WORDS[COMP_CWORD]} command='' option='' i
     COMPREPLY=()
-    # Bash makes three words of --option=value.
+    # Bash makes three words of --option=value, and of a value such as launch=5us.
     for ((i = 1; i < COMP_CWORD; i++)); do
         if [[ ${COMP_WORDS[i]} == = ]]; then
-            continue
+            option=${option:-=}
         elif [[ -n $option ]]; then
             option=
         elif [[ ${COMP_WORDS[i]} == -- ]]; then
-            compopt -o default 2>/dev/null
-            ((i + 1 < COMP_CWORD)) || mapfile -t COMPREPLY < <(compgen -c -- "$word")
+            if ((i + 1 < COMP_CWORD)); then _cuprobe_add -f "$word"; else _cuprobe_add -c "$word"; fi
             return
         elif [[ ${COMP_WORDS[i]} == -* ]]; then
             [[ -z $(_cuprobe_list "${COMP_WORDS[i]}") ]] || option=${COMP_WORDS[i]}

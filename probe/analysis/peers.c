@@ -9,7 +9,8 @@ PeerCopies find_peer_copies(const Result *result)
         const char *id = result->measurements.items[i].id;
         uint64_t last = MAX(id_number(id, "from", 0), id_number(id, "to", 0));
         uint64_t bytes = id_number(id, "bytes", 0);
-        if (!id_is_of(id, "peer.copy") || last == 0 || last >= MOST_PEER_GPUS)
+        if (!id_is_of(id, "peer.copy") || last == 0 || last >= MOST_PEER_GPUS ||
+            result->measurements.items[i].status == STATUS_SKIPPED)
             continue;
         copies.least_bytes = copies.gpus ? MIN(copies.least_bytes, bytes) : bytes;
         copies.most_bytes = MAX(copies.most_bytes, bytes);

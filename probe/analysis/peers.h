@@ -4,7 +4,7 @@
 
 #include "result/result.h"
 
-// All 0 if there are none.
+// Of those that were not skipped; all 0 if there are none.
 typedef struct {
     unsigned gpus;
     uint64_t least_bytes, most_bytes;

@@ -162,12 +162,13 @@ static bool one_direction_slows(Finding *finding)
 
 static bool idle_clock(Finding *finding)
 {
-    double idle_mhz = cite(finding, "launch.idle/api=driver/idle=1000000000/part=clock");
+    double idle_mhz = cite(finding, "launch.idle/api=driver/idle=1000000000/part=cycles_per_us");
     double busy_mhz = fact_number(finding->result->environment, "gpu.clocks.sm_mhz");
     finding->gain = busy_mhz / idle_mhz;
     return finding->gain >= 1.5 && isfinite(finding->gain) &&
-           say(finding, "After a pause of 1 s the GPU runs at %s, and under load at %s.",
-               format_quantity(idle_mhz, UNIT_MHZ).text, format_quantity(busy_mhz, UNIT_MHZ).text);
+           say(finding,
+               "After a pause of 1 s the GPU runs at %.0f MHz, and under load at %.0f MHz.",
+               idle_mhz, busy_mhz);
 }
 
 const Rule call_rules[] = {

@@ -78,6 +78,21 @@ static bool slow_peer(Finding *finding)
            say(finding, " %s", describe_iommu(finding->result));
 }
 
+static bool broken_peer(Finding *finding)
+{
+    const Result *result = finding->result;
+    for (size_t i = 0; i < result->measurements.count; i++) {
+        const Measurement *direct = &result->measurements.items[i];
+        if (direct->status == STATUS_FAILED && id_matches(direct->id, "peer.copy/access=on") &&
+            !isnan(cite_optional(finding, id_with(direct->id, "access", "off").text)))
+            return say(finding,
+                       "From GPU %s to GPU %s, copies fail with peer access and work without. %s",
+                       id_get(direct->id, "from").text, id_get(direct->id, "to").text,
+                       describe_iommu(result));
+    }
+    return false;
+}
+
 static bool peer_access(Finding *finding)
 {
     Pair best = best_pair(finding->result, gain_by_access);
@@ -100,18 +115,23 @@ static bool uneven_peers(Finding *finding)
                fastest.from, fastest.to);
 }
 
+#define CURE_FOR_PAIR                                                                          \
+    "`cuprobe info` gives their bus ids, and `nvidia-smi topo -m` their path. On bare metal, " \
+    "turn the IOMMU and ACS off; otherwise leave peer access off for this pair."
+
 const Rule peer_rules[] = {
+    {"broken-peer", SEVERITY_WARNING, broken_peer, NULL,
+     "An IOMMU or PCIe ACS can lose or corrupt what one GPU sends to another.", CURE_FOR_PAIR},
     {"slow-peer", SEVERITY_WARNING, slow_peer, NULL,
      "A direct copy should not be slower than one through the host. An IOMMU or PCIe ACS may send "
      "it through the CPU, or the two GPUs are on different sockets.",
-     "See their path with `nvidia-smi topo -m`. On bare metal, turn the IOMMU and ACS off; "
-     "otherwise leave peer access off for this pair."},
+     CURE_FOR_PAIR},
     {"peer-access", SEVERITY_ADVICE, peer_access, NULL,
      "Without peer access, the driver copies through host memory.",
      "Call cudaDeviceEnablePeerAccess on both GPUs, once."},
     {"uneven-peers", SEVERITY_ADVICE, uneven_peers, NULL,
      "Some pairs have a better link, such as NVLink or a shared PCIe switch.",
-     "Give the GPUs that exchange the most data such a pair. `nvidia-smi topo -m` shows the "
-     "links."},
+     "Give the GPUs that exchange the most data such a pair. `cuprobe info` gives their bus ids, "
+     "and `nvidia-smi topo -m` the links."},
     {0},
 };

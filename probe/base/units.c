@@ -75,8 +75,6 @@ Phrase format_quantity(double value, Unit unit)
         return whole_or_three_digits(value / scale->factor, phrase(" %s", scale->name).text);
     case UNIT_CYCLES:
         return three_digits(value, " cycles");
-    case UNIT_MHZ:
-        return phrase("%.0f MHz", value);
     case UNIT_BANDWIDTH:
         return three_digits(value, " GB/s");
     case UNIT_SHARE:

@@ -14,14 +14,13 @@
 #define MILLISECOND ((uint64_t)1000000)
 #define SECOND ((uint64_t)1000000000)
 
-// A measurement has one of the first five. A bandwidth is in bytes a nanosecond, which is GB/s;
+// A measurement has one of the first four. A bandwidth is in bytes a nanosecond, which is GB/s;
 // a share is a fraction of one; a ratio is a factor.
 typedef enum {
     UNIT_NS,
     UNIT_COUNT,
     UNIT_BYTES,
     UNIT_CYCLES,
-    UNIT_MHZ,
     UNIT_BANDWIDTH,
     UNIT_SHARE,
     UNIT_RATIO,

@@ -25,13 +25,33 @@ static int place_of(const Device *device)
     return device == &peers[SECOND_CONTEXT] ? SECOND_CONTEXT : device->ordinal;
 }
 
+static bool set_one_way(int from, int to, bool on)
+{
+    const Device *own = device_at(from);
+    const Device *peer = device_at(to);
+    int can = 0;
+    if (has_access[from][to] == on)
+        return true;
+    if (on && !(DRIVER(cuDeviceCanAccessPeer(&can, own->handle, peer->handle)) && can))
+        return SKIP_CASE("the driver offers no peer access between these GPUs");
+    if (!device_make_current(own) || !(on ? DRIVER(cuCtxEnablePeerAccess(peer->context, 0))
+                                          : DRIVER(cuCtxDisablePeerAccess(peer->context))))
+        return false;
+    has_access[from][to] = on;
+    return true;
+}
+
+static void end_all_access(void)
+{
+    for (int from = 0; from < PLACES; from++)
+        for (int to = 0; to < PLACES; to++)
+            set_one_way(from, to, false);
+}
+
 // The other GPUs' primary contexts stay, as the runtime may be using them.
 static void close_peers(void)
 {
-    for (int a = 0; a < PLACES; a++)
-        for (int b = 0; b < a; b++)
-            if (has_access[a][b])
-                set_peer_access(device_at(a), device_at(b), false);
+    end_all_access();
     for (Device *peer = peers; peer < peers + PLACES; peer++)
         if (peer->context && device_make_current(peer))
             release_buffers(peer);
@@ -55,6 +75,14 @@ static Device *with_stream(Device *peer)
                : NULL;
 }
 
+static bool skip_if_unavailable(int ordinal)
+{
+    if (fault()->status != CUDA_ERROR_DEVICE_UNAVAILABLE)
+        return false;
+    fault_clear();
+    return SKIP_CASE("the compute mode of GPU %d allows no further context", ordinal);
+}
+
 static bool open_gpu(Device *peer, json_t *facts, int ordinal)
 {
     size_t free_bytes = 0;
@@ -66,7 +94,7 @@ static bool open_gpu(Device *peer, json_t *facts, int ordinal)
         return SKIP_CASE("another cuprobe is using GPU %d", ordinal);
     Device opened = {facts, .ordinal = ordinal};
     if (!device_open(&opened, 0) || !driver_api.get_memory_info(&free_bytes, &total_bytes))
-        return false;
+        return skip_if_unavailable(ordinal);
     fact_set(facts, "free_bytes", json_integer((json_int_t)free_bytes));
     *peer = opened;
     return true;
@@ -95,23 +123,12 @@ Device *second_context(Device *own)
                : NULL;
 }
 
-static bool set_one_way(const Device *from, const Device *to, bool on)
+// Only one pair has access at a time: without NVSwitch, a GPU can have eight peers at most.
+bool set_peer_access(const Device *a, const Device *b, bool on)
 {
-    int can = 0;
-    if (on && !(DRIVER(cuDeviceCanAccessPeer(&can, from->handle, to->handle)) && can))
-        return SKIP_CASE("the driver offers no peer access between these GPUs");
-    return device_make_current(from) && (on ? DRIVER(cuCtxEnablePeerAccess(to->context, 0))
-                                            : DRIVER(cuCtxDisablePeerAccess(to->context)));
-}
-
-bool set_peer_access(Device *a, Device *b, bool on)
-{
-    Device *ends[] = {a, b};
-    for (int i = 0; i < 2; i++) {
-        bool *has = &has_access[place_of(ends[i])][place_of(ends[1 - i])];
-        if (*has != on && !set_one_way(ends[i], ends[1 - i], on))
-            return false;
-        *has = on;
-    }
-    return true;
+    int first = place_of(a);
+    int second = place_of(b);
+    if (on && !has_access[first][second])
+        end_all_access();
+    return set_one_way(first, second, on) && set_one_way(second, first, on);
 }

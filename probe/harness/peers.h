@@ -10,6 +10,6 @@ Device *peer_gpu(Device *own, int ordinal);
 Device *second_context(Device *own);
 
 // In both directions. Where the two cannot reach each other, turning it on skips the case.
-bool set_peer_access(Device *a, Device *b, bool on);
+bool set_peer_access(const Device *a, const Device *b, bool on);
 
 #endif

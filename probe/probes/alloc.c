@@ -222,10 +222,12 @@ static void sample_pool(Trial *trial)
     finish_timing(trial);
 }
 
+// Later probes find the pool as it comes.
 static void tear_down_pool(Trial *trial)
 {
     const Request *request = trial->state;
-    if (request->pool)
+    if (request->pool && DRIVER(cuMemPoolSetAttribute(
+                             request->pool, CU_MEMPOOL_ATTR_RELEASE_THRESHOLD, &(uint64_t){0})))
         DRIVER(cuMemPoolTrimTo(request->pool, 0));
 }
 

@@ -2,6 +2,7 @@
 #include "probes/probes.h"
 
 #include "catalog/sweep.h"
+#include "cuda/gpus.h"
 #include "cuda/registration.h"
 #include "harness/images.h"
 #include "harness/launcher.h"
@@ -160,6 +161,8 @@ static bool set_up_caller(Trial *trial)
         caller->call++;
     caller->device = trial->device;
     caller->api = trial->api;
+    if (id_is(id, "call", "lazy_load") && !same_text(module_loading_mode(), "lazy"))
+        return SKIP_CASE("kernels are not loaded lazily here");
     bool is_pinned = id_is(id, "call", "pinned_download") || id_is(id, "call", "default_stream");
     return launches_are_asynchronous(trial->device) && launcher_set_up(trial) &&
            transfer_set_up(trial->device, &caller->transfer,

@@ -131,7 +131,7 @@ static void sample_after_idling(Trial *trial)
     os_idle_ns(id_number(trial->id, "idle", 0));
     sample_roundtrip(trial);
     if (is_long_pause(trial->id) && read_gpu_clock(trial->device, &mhz))
-        trial_record(trial, "clock", UNIT_MHZ, mhz);
+        trial_record(trial, "cycles_per_us", UNIT_CYCLES, mhz);
 }
 
 static const CaseSetting idle_settings[] = {
@@ -142,7 +142,7 @@ const Probe launch_idle = {
     .question = "Is the first launch after a pause slower?",
     .timed = "One launch and its wait, after the host has slept for `idle` ns. Windows cannot "
              "sleep for under 0.5 ms, so there the host yields the CPU for that long instead. From "
-             "100 ms on, the part `clock` is the GPU's clock just after the launch.",
+             "100 ms on, the part `cycles_per_us` is the GPU's clock in MHz just after the launch.",
     .needs = NEEDS_CORE,
     .cases = BOTH_APIS "/idle={100000,1000000,10000000} api=driver/idle={100000000,1000000000}",
     .settings = idle_settings,

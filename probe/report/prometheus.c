@@ -106,7 +106,6 @@ static bool write_prometheus(Text *out, const Report *report, const Terminal *te
         {"cuprobe_launches", "A number of launches that was found by experiment.", UNIT_COUNT,
          MEDIAN},
         {"cuprobe_latency_cycles", "A time in the GPU's cycles.", UNIT_CYCLES, MEDIAN},
-        {"cuprobe_clock_megahertz", "The GPU's clock.", UNIT_MHZ, MEDIAN},
     };
     (void)terminal;
     add_information(out, report);

@@ -5,7 +5,7 @@
 #include <string.h>
 
 const char *const status_names[3] = {"ok", "skipped", "failed"};
-const char *const unit_names[5] = {"ns", "count", "bytes", "cycles", "mhz"};
+const char *const unit_names[4] = {"ns", "count", "bytes", "cycles"};
 const char *const quantile_names[QUANTILE_COUNT] = {"min", "p25", "p50", "p75",
                                                     "p90", "p99", "max"};
 

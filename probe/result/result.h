@@ -14,7 +14,7 @@ typedef struct {
 
 typedef enum { STATUS_OK, STATUS_SKIPPED, STATUS_FAILED } Status;
 extern const char *const status_names[3];
-extern const char *const unit_names[5];
+extern const char *const unit_names[4];
 
 typedef enum { Q_MIN, Q_25, Q_50, Q_75, Q_90, Q_99, Q_MAX, QUANTILE_COUNT } Quantile;
 extern const char *const quantile_names[QUANTILE_COUNT];

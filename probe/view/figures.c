@@ -2,6 +2,7 @@
 #include "view/parts.h"
 
 #include "analysis/curves.h"
+#include "analysis/peers.h"
 
 #include <math.h>
 #include <string.h>
@@ -39,21 +40,17 @@ static size_t say_details(Text *details, const Result *result, size_t index)
 // A default sweep is in its plot, a module's steps and the pipeline in their summaries.
 static bool is_summarised(const Result *result, const char *id)
 {
-    static const char *const summarised[] = {"module.load",
-                                             "module.lookup",
-                                             "module.*_launch",
-                                             "module.unload",
-                                             "workload.pipeline",
-                                             "workload.gather",
-                                             "loop",
-                                             "memory.latency",
-                                             "kernel",
-                                             "busy",
-                                             "peer.copy/api=driver/from=*"};
+    static const char *const summarised[] = {
+        "module.load",     "module.lookup", "module.*_launch", "module.unload", "workload.pipeline",
+        "workload.gather", "loop",          "memory.latency",  "kernel",        "busy"};
     for (size_t i = 0; i < COUNT_OF(summarised); i++)
         if (id_matches(id, summarised[i]))
             return true;
     uint64_t bytes = id_number(id, "bytes", 4);
+    if (id_matches(id, "peer.copy/api=driver/from=*")) {
+        PeerCopies copies = find_peer_copies(result);
+        return bytes == copies.least_bytes || bytes == copies.most_bytes;
+    }
     bool is_landmark = bytes == 4 || bytes == 64 * KIB || bytes == 32 * MIB;
     bool is_swept = starts_with(id, "copy.") && !fact_is_true(result->settings, "sizes_asked") &&
                     result_ok(result, id_with(id, "bytes", "3").text);

@@ -44,7 +44,10 @@ void add_peer_summary(Document *document, const ResultSet *set, bool page)
             add_matrix(document, result, copies.gpus, copies.least_bytes, with_access);
     }
     if (copies.gpus > 0)
-        document_add(document, BLOCK_PARAGRAPH, TONE_PLAIN, "%s", describe_iommu(result));
+        document_add(document, BLOCK_PARAGRAPH, TONE_PLAIN,
+                     "%s The numbers are CUDA's, and may not be those of nvidia-smi: `cuprobe "
+                     "info` gives each GPU's bus id.",
+                     describe_iommu(result));
     if (has_measured(set, "peer.copy"))
         document_add(
             document, BLOCK_PARAGRAPH, TONE_QUIET,

@@ -12,7 +12,7 @@ FILES = {"bash": "docs/completions/cuprobe", "zsh": "docs/completions/_cuprobe"}
 # Each prints what is offered for the words that follow it. zsh's own functions need a terminal.
 DRIVERS = {
     "bash": """
-        compopt() { [[ $2 == default ]] && echo '<file>' || echo '<folder>'; }
+        compgen() { [[ $1 == -f ]] && echo '<file>' || echo '<folder>'; }
         source "$0"; COMP_WORDS=(cuprobe "$@"); COMP_CWORD=$#; _cuprobe
         printf '%s\\n' "${COMPREPLY[@]}"
     """,
@@ -60,6 +60,10 @@ def test_what_is_offered(shell, line, expected):
 def test_a_commands_options_are_those_of_its_help(cuprobe, shell, command):
     documented = re.findall(r"^  (?:-\w, )?(--[a-z-]+)", cuprobe(command, "--help").stdout, re.M)
     assert offered(shell, f"{command} --") == set(documented)
+
+
+def test_bash_takes_a_value_that_it_has_split_for_no_command():
+    assert offered("bash", "--budget launch = 5us che") == {"check"}
 
 
 def test_another_shell_is_refused(cuprobe):

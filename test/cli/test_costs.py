@@ -137,8 +137,8 @@ PLANTED = {
             "graph.conditional/api=driver/node=if_true": 11_700,
             "graph.conditional/api=driver/node=while": 3700 + 110,
             "launch.idle/api=driver/idle=1000000000": 59_000,
-            "launch.idle/api=driver/idle=1000000000/part=clock": 400,
-            "launch.idle/api=driver/idle=100000000/part=clock": 2000,
+            "launch.idle/api=driver/idle=1000000000/part=cycles_per_us": 400,
+            "launch.idle/api=driver/idle=100000000/part=cycles_per_us": 2000,
         },
     ),
     "queries and streams": (

@@ -63,8 +63,44 @@ def test_a_pair_without_peer_access_is_skipped_with_the_reason(cuprobe):
 
 
 def test_a_peer_copy_that_corrupts_fails(cuprobe):
-    result = cuprobe.measure("peer.copy/bytes=4", processes=1, sim="gpus=2,corrupt=d2d", status=4)
+    result = cuprobe.measure("peer.copy/bytes=4", processes=1, sim="corrupt=d2d", status=4)
     assert all("not the data" in m["reason"] for m in result["measurements"])
+
+
+def test_copies_that_only_peer_access_corrupts_are_explained(cuprobe):
+    arguments = ["run", "peer.copy/bytes=4", "--processes", 1]
+    text = unwrapped(cuprobe(*arguments, sim="gpus=2,corrupt=peer", status=4).stdout)
+    assert "copies fail with peer access and work without" in text
+
+
+def test_a_peer_that_is_in_exclusive_use_is_skipped(cuprobe):
+    sim = "gpus=2,fail=cuDevicePrimaryCtxRetain:2:46"
+    found = by_id(cuprobe.measure(pair("on", 0, 1, 4), processes=1, sim=sim))
+    assert "compute mode of GPU 1" in found[pair("on", 0, 1, 4)]["reason"]
+
+
+def test_a_size_that_does_not_fit_hides_no_other(cuprobe):
+    arguments = ["run", "peer.copy", "--bytes", "4k,8M,4G", "--processes", 1]
+    text = cuprobe(*arguments, sim="gpus=2,slow_peer=1").stdout
+    assert "8 MiB with peer access" in text and "GB/s with peer access and" in unwrapped(text)
+
+
+def test_a_size_between_those_of_the_matrices_is_listed(cuprobe):
+    arguments = ["run", "peer.copy", "--bytes", "4k,1M,8M", "--processes", 1]
+    assert pair("on", 1, 0, MIB) in cuprobe(*arguments, sim="gpus=2").stdout
+
+
+def test_the_pool_is_left_as_it_comes(cuprobe):
+    idle = "busy.call/api=driver/call=pool/part=idle"
+    alone = medians(cuprobe.measure("busy.call/call=pool", processes=1))
+    after = medians(cuprobe.measure("alloc.pool/threshold=max", "busy.call/call=pool", processes=1))
+    assert after[idle] == pytest.approx(alone[idle], rel=0.05)
+
+
+def test_no_lazy_load_is_timed_where_loading_is_eager(cuprobe):
+    eager = {"CUDA_MODULE_LOADING": "EAGER"}
+    result = cuprobe.measure("busy.call/call=lazy_load", processes=1, env=eager)
+    assert {m["status"] for m in result["measurements"]} == {"skipped"}
 
 
 def test_check_measures_the_pairs_of_its_baseline(cuprobe):

@@ -276,7 +276,8 @@ def test_a_rule_is_silent_without_it(cuprobe, case):
 def test_every_rule_has_a_scenario():
     tables = [c for c in ROOT.glob("probe/analysis/rules_*.c") if c.stem != "rules_comparison"]
     rules = {rule for c in tables for rule in re.findall(r'"([\w-]+)",\s+SEVERITY_', c.read_text())}
-    assert rules == {case.rule for case in SCENARIOS} | {"preloaded-library"}
+    tested_apart = {"preloaded-library", "broken-peer"}
+    assert rules == {case.rule for case in SCENARIOS} | tested_apart
 
 
 def slowed_recording(factor):

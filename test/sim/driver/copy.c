@@ -62,7 +62,10 @@ static double transfer_ns(const Copy *copy)
 
 static void move(const Copy *copy, const void *from)
 {
-    bulk_copy(as_pointer(copy->to), from, (size_t)copy->bytes, direction_names[copy->direction]);
+    bool is_direct =
+        copy->peer_bandwidth > 0 && copy->peer_bandwidth != sim_settings()->staged_bandwidth;
+    bulk_copy(as_pointer(copy->to), from, (size_t)copy->bytes,
+              is_direct ? "peer" : direction_names[copy->direction]);
 }
 
 // A graph can outlive the memory that it copies.

@@ -116,6 +116,8 @@ static CUdevice device_at(cudaMemLocation location)
 cudaError_t do_cudaMemPrefetchAsync(const void *memory, size_t bytes, cudaMemLocation location,
                                     unsigned flags, CUstream stream)
 {
+    if (runtime_version() < 13000)
+        return CUDA_ERROR_NOT_SUPPORTED;
     return flags ? INVALID_VALUE
                  : DRIVER_CALL(cuMemPrefetchAsync, (uintptr_t)memory, bytes, device_at(location),
                                stream);
@@ -124,6 +126,8 @@ cudaError_t do_cudaMemPrefetchAsync(const void *memory, size_t bytes, cudaMemLoc
 cudaError_t do_cudaMemAdvise(const void *memory, size_t bytes, cudaMemoryAdvise advice,
                              cudaMemLocation location)
 {
+    if (runtime_version() < 13000)
+        return CUDA_ERROR_NOT_SUPPORTED;
     return DRIVER_CALL(cuMemAdvise, (uintptr_t)memory, bytes, advice, device_at(location));
 }
 
