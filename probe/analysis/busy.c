@@ -19,7 +19,7 @@ const BusyCall busy_calls[] = {
     {"default_stream", "cudaMemcpy, in the default stream", {0}},
     {"memset", "cudaMemset, in the default stream", {0}},
     {"module_load", "cuModuleLoadData", {"cuModuleLoad*"}},
-    {"lazy_load", "a kernel's lazy load and first launch", {0}},
+    {"lazy_load", "a kernel's lazy load", {0}},
     {0},
 };
 

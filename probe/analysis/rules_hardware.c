@@ -209,7 +209,7 @@ static bool slow_runtime(Finding *finding)
     // The overview's figures have many rounds, and the others may have few.
     static const Limits of_headlines = {"the runtime API", OWN_FIGURES, 1.5, 2};
     static const Limits of_others = {"the runtime API", OWN_FIGURES, 3, 5};
-    // Beside a quicker call, the runtime's usual surcharge would be a large share.
+    // Beside a quicker call, the runtime's usual overhead would be a large share.
     const double least_ns = 2000;
     const Result *result = finding->result;
     Worst worst = {0};

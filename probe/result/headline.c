@@ -30,7 +30,7 @@ const Headline *find_headline(const char *id)
 {
     Phrase through_driver = id_has(id, "api") ? id_with(id, "api", "driver") : phrase("%s", id);
     for (const Headline *headline = headlines; headline->id; headline++)
-        // Beside a large copy's time no surcharge can show, so only the driver's is a headline.
+        // Beside a large copy's time no overhead can show, so only the driver's is a headline.
         if (same_text(headline->id,
                       headline->kind == HEADLINE_BANDWIDTH ? id : through_driver.text))
             return headline;

@@ -90,7 +90,7 @@ double floor_of_wait(const Result *floor);
 // The case of busy.call for this function; empty if there is none.
 Phrase busy_case_of(const char *function);
 // What the runtime adds to a call of this part; NaN if unknown.
-double surcharge_of(const Result *floor, Part part);
+double runtime_overhead_of(const Result *floor, Part part);
 
 // ---- gpu_time.c
 // Of one call of the group; NaN if nothing like it was sampled.
@@ -104,7 +104,7 @@ void separate_waiting(Analysis *analysis);
 // The runtime's own time in a call that gives work.
 typedef struct {
     double measured_ns; // in a shared runtime; NaN if it was not
-    double surcharges_ns[PART_COUNT];
+    double runtime_overheads_ns[PART_COUNT];
 } RuntimeCosts;
 RuntimeCosts runtime_costs_of(const Analysis *analysis);
 // 0 for a call that came through none, and NaN if it is unknown.

@@ -272,7 +272,7 @@ RuntimeCosts runtime_costs_of(const Analysis *analysis)
     }
     costs.measured_ns = costs.measured_ns > 0 ? costs.measured_ns / calls : NAN;
     for (Part part = 0; part < PART_COUNT; part++)
-        costs.surcharges_ns[part] = surcharge_of(analysis->floor, part);
+        costs.runtime_overheads_ns[part] = runtime_overhead_of(analysis->floor, part);
     return costs;
 }
 
@@ -281,7 +281,7 @@ double runtime_ns_of(const RuntimeCosts *costs, const Event *call)
     if (call->flags & FLAG_SHARED_RUNTIME && !isnan(costs->measured_ns))
         return costs->measured_ns;
     return call->flags & (FLAG_SHARED_RUNTIME | FLAG_STATIC_RUNTIME)
-               ? costs->surcharges_ns[part_of(call->kind)]
+               ? costs->runtime_overheads_ns[part_of(call->kind)]
                : 0;
 }
 
@@ -302,8 +302,8 @@ static json_t *runtime_to_json(const Analysis *analysis)
         driver_ns += (double)group->total_ns;
         if (!is_shared || !is_measured) {
             estimated += (double)group->count;
-            estimated_ns +=
-                (double)group->count * surcharge_of(analysis->floor, part_of(group->first.kind));
+            estimated_ns += (double)group->count *
+                            runtime_overhead_of(analysis->floor, part_of(group->first.kind));
         }
     }
     return json_pack("{so so so so so so so}", "shared_calls", json_figure(shared), "static_calls",

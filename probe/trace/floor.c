@@ -225,7 +225,7 @@ double floor_of_wait(const Result *floor)
     return ns > 0 ? ns : NAN;
 }
 
-double surcharge_of(const Result *floor, Part part)
+double runtime_overhead_of(const Result *floor, Part part)
 {
     Phrase of =
         part == PART_LAUNCHING ? phrase(LAUNCH_BY_RUNTIME) : id_with(SMALL_COPY, "api", "runtime");

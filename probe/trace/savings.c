@@ -41,7 +41,7 @@ typedef struct {
     double unchanged_ns[OUTLOOK_COUNT];
     double steady_ns, wall_ns;
     double doubt_ns; // the replay's error, if it is large, for the whole run
-    bool lacks_surcharge;
+    bool lacks_runtime_overhead;
 } Predictor;
 
 typedef struct {
@@ -292,7 +292,7 @@ static Change add_remedy(const Predictor *predictor, const Remedy *remedy, json_
     json_t *row = json_pack("{ss}", "id", remedy->id);
     json_object_update_new(row, saving_to_json(predictor, &saving));
     add_causes(predictor, change, row);
-    if (change == use_driver_api && predictor->lacks_surcharge)
+    if (change == use_driver_api && predictor->lacks_runtime_overhead)
         json_object_update_new(row, json_pack("{sn sn sn}", "saves_ns", "low_ns", "high_ns"));
     if (change == drop_all_waits)
         fact_set(row, "reads_results", json_true());
@@ -326,9 +326,9 @@ static Predictor make_predictor(const Replay *replay, const json_t *summary)
                            weigh_groups(replay),
                            .steady_ns = fact_number(summary, "limit.steady_ns"),
                            .wall_ns = (double)analysis->accounts[analysis->main_thread].wall_ns};
-    predictor.lacks_surcharge = fact_number(summary, "runtime.estimated_calls") > 0 &&
-                                !fact(summary, "runtime.estimated_ns") &&
-                                !fact(summary, "runtime.measured_ns");
+    predictor.lacks_runtime_overhead = fact_number(summary, "runtime.estimated_calls") > 0 &&
+                                       !fact(summary, "runtime.estimated_ns") &&
+                                       !fact(summary, "runtime.measured_ns");
     // Without GPU times the replay is too short, and the range already allows for that.
     bool is_expected = !replay->has_gpu_times && replay->error_ns < 0;
     predictor.doubt_ns = error > FAITHFUL_ERROR && !is_expected ? error * predictor.steady_ns : 0;

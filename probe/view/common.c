@@ -151,7 +151,7 @@ Phrase shown_margin(const Measurement *measurement)
     return margin > 0 ? phrase("±%s", format_quantity(margin, UNIT_SHARE).text) : phrase("%s", "");
 }
 
-Phrase shown_surcharge(const Result *result, const char *id)
+Phrase shown_runtime_overhead(const Result *result, const char *id)
 {
     const Difference *difference =
         result_find_difference(result, id, id_with(id, "api", "driver").text);

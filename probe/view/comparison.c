@@ -203,7 +203,7 @@ static void write_page(Report *report, const Comparison *comparison)
     for (size_t i = 0; i < comparison->ids.count; i++)
         add_figure_row(table, comparison, comparison->ids.items[i], comparison->ids.items[i]);
     document_add(page, BLOCK_HEADING, TONE_PLAIN, "On shared axes");
-    add_surcharge_chart(page, set);
+    add_runtime_overhead_chart(page, set);
     add_spread_chart(page, set);
     add_curve_charts(page, set, true);
     add_waterfalls(page, set);

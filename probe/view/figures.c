@@ -18,16 +18,16 @@ static bool is_part_of(const Measurement *part, const Measurement *own)
 static size_t say_details(Text *details, const Result *result, size_t index)
 {
     const Measurement *own = &result->measurements.items[index];
-    Phrase surcharge = shown_surcharge(result, own->id);
+    Phrase overhead = shown_runtime_overhead(result, own->id);
     double bandwidth = bandwidth_of(own);
     if (own->status != STATUS_OK)
         text_add(details, own->reason ? own->reason : "");
     if (bandwidth >= 1)
         text_printf(details, "%s%s", format_quantity(bandwidth, UNIT_BANDWIDTH).text,
                     id_is_of(own->id, "copy.duplex") ? " each way" : "");
-    if (*surcharge.text)
-        text_printf(details, "%s%s%s", details->length ? ", " : "", surcharge.text,
-                    strchr("+-", *surcharge.text) ? " on the driver's" : "");
+    if (*overhead.text)
+        text_printf(details, "%s%s%s", details->length ? ", " : "", overhead.text,
+                    strchr("+-", *overhead.text) ? " on the driver's" : "");
     size_t parts = 0;
     for (; index + 1 + parts < result->measurements.count && is_part_of(own + 1 + parts, own);
          parts++)

@@ -9,7 +9,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-static void add_surcharge(Document *document, const Result *result)
+static void add_runtime_overhead(Document *document, const Result *result)
 {
     const Difference *difference =
         result_find_difference(result, "launch.issue/api=runtime", "launch.issue/api=driver");
@@ -57,7 +57,7 @@ static void add_api_row(Table *table, const Result *result, const char *title, c
     table_add(table, "%s",
               same_text(api, "runtime") ? shown_figure(result_find(result, id)).text : "");
     table_add(table, "%s", shown_figure(result_find(result, through.text)).text);
-    table_add(table, "%s", shown_surcharge(result, through.text).text);
+    table_add(table, "%s", shown_runtime_overhead(result, through.text).text);
 }
 
 static void add_api_table(Document *document, const Result *result)
@@ -109,7 +109,7 @@ void add_overview(Document *document, const Result *result)
 {
     static const char *const titles[] = {"Pinned / pageable", "Start-up", "NVRTC compile"};
     Text lines[COUNT_OF(titles)] = {{0}};
-    add_surcharge(document, result);
+    add_runtime_overhead(document, result);
     add_api_table(document, result);
     say_bandwidths(&lines[0], result, "copy.h2d", "to the GPU");
     say_bandwidths(&lines[0], result, "copy.d2h", "to the host");

@@ -31,7 +31,7 @@ Phrase shown_figure(const Measurement *measurement);
 // "±1.2%"
 Phrase shown_margin(const Measurement *measurement);
 // What the runtime, or <<<>>>, adds to the driver's figure; empty if that was not measured.
-Phrase shown_surcharge(const Result *result, const char *id);
+Phrase shown_runtime_overhead(const Result *result, const char *id);
 // A series' name: `what`, with the result's name where there are several.
 Phrase series_name(const ResultSet *set, size_t index, const char *what);
 
@@ -54,7 +54,7 @@ void add_builder_remark(Document *document, const char *built_by);
 void add_figure_table(Document *document, const Result *result, const char *family, bool in_full);
 
 // ---- pictures.c
-void add_surcharge_chart(Document *document, const ResultSet *set);
+void add_runtime_overhead_chart(Document *document, const ResultSet *set);
 void add_spread_chart(Document *document, const ResultSet *set);
 void add_burst_chart(Document *document, const ResultSet *set);
 // A line of `id` by its parameter `key`, which the result may have at any values.

@@ -56,7 +56,7 @@ static void add_difference(Chart *chart, const Result *result, const char *label
     }
 }
 
-void add_surcharge_chart(Document *document, const ResultSet *set)
+void add_runtime_overhead_chart(Document *document, const ResultSet *set)
 {
     if (!has_measured(set, "overview/api=runtime") || set->results[0].differences.count == 0)
         return;

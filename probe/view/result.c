@@ -158,7 +158,7 @@ static void write_page(Report *report, const Result *result, const Results *refe
     if (has_measured(&(ResultSet){result, 1, NULL}, "overview") && !result_is_published(result)) {
         document_add(page, BLOCK_HEADING, TONE_PLAIN, "Overview");
         add_overview(page, result);
-        add_surcharge_chart(page, &(ResultSet){result, 1, NULL});
+        add_runtime_overhead_chart(page, &(ResultSet){result, 1, NULL});
         add_spread_chart(page, &(ResultSet){result, 1, NULL});
     }
     add_sections(page, result, true, references);

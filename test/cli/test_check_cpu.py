@@ -94,9 +94,9 @@ def test_compare_blames_the_driver_only_for_what_the_cpu_does_not_explain(cuprob
     ]
 
 
-def test_the_surcharge_has_the_spread_of_the_cpu_taken_out(cuprobe):
+def test_the_overhead_has_the_spread_of_the_cpu_taken_out(cuprobe):
     runtime = ISSUE.replace("driver", "runtime")
     result = cuprobe.json("run", f"{ISSUE}/", f"{runtime}/", sim=f"{UNSTEADY},cpu_slope=1")
-    (surcharge,) = (row for row in result["differences"] if row["of"] == runtime)
-    assert max(surcharge["processes"]) - min(surcharge["processes"]) > 50
-    assert surcharge["high"] - surcharge["low"] < 5
+    (overhead,) = (row for row in result["differences"] if row["of"] == runtime)
+    assert max(overhead["processes"]) - min(overhead["processes"]) > 50
+    assert overhead["high"] - overhead["low"] < 5

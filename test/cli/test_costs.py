@@ -10,16 +10,16 @@ pytestmark = not_under_wine
 
 MIB = 1 << 20
 ISSUE = "launch.issue/api=driver"
-NOTHING_ADDED = "runtime_surcharge=0,chevron_surcharge=0"
+NOTHING_ADDED = "runtime_overhead=0,chevron_overhead=0"
 # Numbering the processes seeds their noise.
 REPEATABLE = "slow_processes=count:0:0:1"
 # With start=3us and wait=1us, a launch and its wait take 9 µs.
-LAUNCH = "launch=5us,start=3us,wait=1us,runtime_surcharge=400,chevron_surcharge=150"
+LAUNCH = "launch=5us,start=3us,wait=1us,runtime_overhead=400,chevron_overhead=150"
 
 # A simulated machine, and the figures that follow from it; see test/sim/README.md.
 PLANTED = {
     "launches": (
-        f"{LAUNCH},argument_byte=1,cooperative_surcharge=900,idle_wake=50us",
+        f"{LAUNCH},argument_byte=1,cooperative_overhead=900,idle_wake=50us",
         {
             "launch.issue/api=driver": 5000,
             "launch.issue/api=runtime": 5400,
@@ -75,7 +75,7 @@ PLANTED = {
     ),
     "small copies": (
         "h2d_pinned=9us,d2h_pinned=11us,h2d_pageable=13us,d2h_pageable=15us,copy_issue=2500,"
-        "runtime_copy_surcharge=700",
+        "runtime_copy_overhead=700",
         {
             "copy.h2d/api=driver/bytes=4/memory=pinned": 9000,
             "copy.h2d/api=runtime/bytes=4/memory=pinned": 9700,
@@ -112,7 +112,7 @@ PLANTED = {
     "allocation": (
         "allocate=50us,allocate_per_mib=9us,free=70us,pin=300us,pin_per_mib=200us,unpin=90us,"
         "host_register=40us,host_register_per_mib=20us,pool_allocate=5us,stream_create=7us,"
-        "event_create=900,runtime_call_surcharge=3us",
+        "event_create=900,runtime_call_overhead=3us",
         {
             "alloc.device/api=driver/bytes=1048576/part=allocate": 59_000,
             "alloc.device/api=runtime/bytes=1048576/part=allocate": 62_000,
@@ -127,7 +127,7 @@ PLANTED = {
         },
     ),
     "newer launches": (
-        f"{LAUNCH},cluster_surcharge=300,gap=2us,dependent_gap=600,graph_launch=4us,graph_node=0,"
+        f"{LAUNCH},cluster_overhead=300,gap=2us,dependent_gap=600,graph_launch=4us,graph_node=0,"
         "graph_gap=700,graph_condition=3us,idle_wake=50us,idle_mhz=400",
         {
             "launch.issue/api=runtime/call=cluster": 5700,
@@ -224,7 +224,7 @@ def assert_recovered(result, expected):
     }
 
 
-def surcharge(result, api):
+def overhead(result, api):
     (found,) = (d for d in result["differences"] if d["of"] == f"launch.issue/api={api}")
     assert found["against"] == ISSUE
     return found
@@ -273,15 +273,15 @@ def test_the_staging_size_is_found(cuprobe, staging, found):
 
 
 @pytest.mark.parametrize("trouble", ["noise=0.1,process_noise=0.05,tail=0.01", "drift=20"])
-def test_no_surcharge_reads_as_none(cuprobe, trouble):
+def test_no_overhead_reads_as_none(cuprobe, trouble):
     result, text = measure_issue(cuprobe, f"{NOTHING_ADDED},{trouble}")
     assert "no measurable difference" in text
-    assert abs(surcharge(result, "runtime")["median"]) < 0.02 * medians(result)[ISSUE]
+    assert abs(overhead(result, "runtime")["median"]) < 0.02 * medians(result)[ISSUE]
 
 
-def test_a_surcharge_is_found_beneath_the_noise_between_processes(cuprobe):
-    result, text = measure_issue(cuprobe, "runtime_surcharge=100,noise=0.1,process_noise=0.1")
-    added, launch = surcharge(result, "runtime"), by_id(result)[ISSUE]
+def test_an_overhead_is_found_beneath_the_noise_between_processes(cuprobe):
+    result, text = measure_issue(cuprobe, "runtime_overhead=100,noise=0.1,process_noise=0.1")
+    added, launch = overhead(result, "runtime"), by_id(result)[ISSUE]
     assert "no measurable difference" not in text
     assert 0 < added["low"] < 100 < added["high"]
     assert launch["low"] < 3600 < launch["high"]

@@ -23,7 +23,7 @@ def test_the_table_says_which_calls_wait_and_which_hold_up_a_thread(cuprobe):
         *("cudaMemcpyAsync from pageable memory", "cudaMemcpyAsync to pageable memory"),
         "cudaMemcpy, in the default stream",
     }
-    assert table["a kernel's lazy load and first launch"][0] == "runtime API only"
+    assert table["a kernel's lazy load"][0] == "runtime API only"
     if table["cudaFree"][1] != "unknown":  # with one CPU
         assert (table["cudaFree"][1], table["cuModuleLoadData"][1]) == ("no", "yes")
 

@@ -69,7 +69,7 @@ SCENARIOS = [
         "slow-runtime",
         f"{ISSUE} launch.issue/api=runtime/",
         "12.6 µs, and only 3.60 µs",
-        "runtime_surcharge=9us",
+        "runtime_overhead=9us",
     ),
     warning(
         "slow-link",

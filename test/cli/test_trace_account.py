@@ -121,7 +121,7 @@ def test_a_module_load_in_mid_run_is_a_stall(trace):
 
 
 def test_a_shared_runtime_is_measured(trace):
-    run = trace(SOLVER, 30, 10, 1, sim="runtime_surcharge=30us", options=NO_GPU_TIMES)
+    run = trace(SOLVER, 30, 10, 1, sim="runtime_overhead=30us", options=NO_GPU_TIMES)
     runtime = run.summary["runtime"]
     assert (runtime["shared_calls"], runtime["static_calls"]) == (300, 0)
     assert runtime["estimated_ns"] is None
@@ -131,9 +131,7 @@ def test_a_shared_runtime_is_measured(trace):
 
 
 def test_a_static_runtime_is_estimated_from_the_floor(trace, cuprobe):
-    cuprobe(
-        "run", "launch.issue", "--processes", 2, "-o", "floor.json", sim="runtime_surcharge=5us"
-    )
+    cuprobe("run", "launch.issue", "--processes", 2, "-o", "floor.json", sim="runtime_overhead=5us")
     run = trace(PROGRAMS / "solver-static", 30, 10, 1, floor="floor.json")
     runtime = run.summary["runtime"]
     assert (runtime["shared_calls"], runtime["static_calls"]) == (0, 300)

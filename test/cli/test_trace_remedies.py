@@ -55,7 +55,7 @@ def test_small_copies_are_batched(trace, cuprobe):
     ("arguments", "sim", "name", "code"),
     [
         ((15, 10, 1), SLOW_LAUNCH, "graph", "cudaGraphLaunch(exec"),
-        ((100, 1, 1), "runtime_surcharge=1ms", "driver-api", "cudaGetFuncBySymbol("),
+        ((100, 1, 1), "runtime_overhead=1ms", "driver-api", "cudaGetFuncBySymbol("),
     ],
 )
 def test_a_user_of_the_runtime_gets_its_terms(trace, arguments, sim, name, code):

@@ -70,10 +70,8 @@ def print_precision(results):
         shares = [j["detectable"] for j in judged if j["id"].startswith(prefix)]
         print(f"median detectable slow-down, {name}: {statistics.median(shares):.1%}")
     runtime = ISSUE.replace("driver", "runtime")
-    surcharges = [row_of(result["differences"], of=runtime) for result in results]
-    print(
-        "the surcharge's margins in ns:", *(round((s["high"] - s["low"]) / 2) for s in surcharges)
-    )
+    overheads = [row_of(result["differences"], of=runtime) for result in results]
+    print("the overhead's margins in ns:", *(round((s["high"] - s["low"]) / 2) for s in overheads))
     factors = [j["cpu_factor"] for j in judged if j["id"] == ISSUE]
     print(f"the CPU's yardstick took {min(factors):.2f} to {max(factors):.2f} times as long")
 

@@ -12,9 +12,9 @@
     X(runtime_init, 500e3) X(nvml_init, 1e6) X(nvml_query, 20e3) \
     X(compile, 4e6) X(first_compile, 2e6) X(jit, 10e6) \
     X(module_load, 150e3) X(module_unload, 30e3) X(kernel_load, 20e3) X(first_launch, 30e3) \
-    X(launch, 3600) X(launch_serial, 2000) X(argument_byte, 0.25) X(handle_surcharge, 60) \
-    X(cooperative_surcharge, 500) X(runtime_surcharge, 220) X(chevron_surcharge, 60) \
-    X(runtime_copy_surcharge, 40) X(runtime_call_surcharge, 0) \
+    X(launch, 3600) X(launch_serial, 2000) X(argument_byte, 0.25) X(handle_overhead, 60) \
+    X(cooperative_overhead, 500) X(runtime_overhead, 220) X(chevron_overhead, 60) \
+    X(runtime_copy_overhead, 40) X(runtime_call_overhead, 0) \
     X(batched_launch, 1000) X(submit, 20e3) \
     X(start, 3800) X(gap, 1900) X(wait, 2000) X(query, 300) \
     X(yield_wake, 500) X(blocking_wake, 30e3) X(idle_after, 50e3) X(idle_wake, 100e3) \
@@ -40,7 +40,7 @@
     X(memory_query, 50) X(block_reuse, 0) X(virtual_step, 20e3) X(host_function, 20e3) \
     X(fault, 30e3) X(fault_bandwidth, 4) X(prefetch_bandwidth, 20) \
     X(peer_bandwidth, 300) X(staged_bandwidth, 25) X(slow_peer_bandwidth, 1) \
-    X(ipc_export, 30e3) X(ipc_open, 200e3) X(dependent_gap, 700) X(cluster_surcharge, 100) \
+    X(ipc_export, 30e3) X(ipc_open, 200e3) X(dependent_gap, 700) X(cluster_overhead, 100) \
     X(idle_mhz, 0) \
     X(cupti_attach, 2e6) X(cupti_launch, 1200) \
     X(noise, 0) X(process_noise, 0) X(drift, 0) X(tail, 0) X(cpu, 1) X(cpu_noise, 0) X(cpu_slope, 0.5)

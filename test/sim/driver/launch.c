@@ -79,11 +79,11 @@ static void pay(const Launch *launch, const Function *function, int argument_byt
     double cost_ns = settings->batch > 0 ? settings->batched_launch : settings->launch;
     cost_ns += settings->argument_byte * argument_bytes;
     if (launch->cooperative)
-        cost_ns += settings->cooperative_surcharge;
+        cost_ns += settings->cooperative_overhead;
     if (launch->is_cluster)
-        cost_ns += settings->cluster_surcharge;
+        cost_ns += settings->cluster_overhead;
     if (launch->function != function->handle)
-        cost_ns += settings->handle_surcharge;
+        cost_ns += settings->handle_overhead;
     spend_contended(cost_ns + sim_profiler()->launch_ns);
 }
 

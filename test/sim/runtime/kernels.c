@@ -121,7 +121,7 @@ unsigned do___cudaPushCallConfiguration(dim3 grid, dim3 block, size_t shared_byt
 {
     sim_caller()->pushed = (cudaLaunchConfig_t){grid, block, shared_bytes, stream, NULL, 0};
     sim_caller()->has_pushed = true;
-    sim_spend(sim_settings()->chevron_surcharge);
+    sim_spend(sim_settings()->chevron_overhead);
     return 0;
 }
 
@@ -170,7 +170,7 @@ static cudaError_t launch(const void *key, dim3 grid, dim3 block, void **argumen
     cudaError_t status = resolve(key, &function);
     if (status)
         return status;
-    sim_spend(sim_settings()->runtime_surcharge);
+    sim_spend(sim_settings()->runtime_overhead);
     if (cooperative)
         status = DRIVER_CALL(cuLaunchCooperativeKernel, function, grid.x, grid.y, grid.z, block.x,
                              block.y, block.z, (unsigned)shared, stream, arguments);
@@ -210,7 +210,7 @@ cudaError_t do_cudaLaunchKernelExC(const cudaLaunchConfig_t *config, const void 
                                 config->stream,
                                 config->attrs,
                                 config->numAttrs};
-    sim_spend(sim_settings()->runtime_surcharge);
+    sim_spend(sim_settings()->runtime_overhead);
     status = DRIVER_CALL(cuLaunchKernelEx, &of_driver, function, arguments, NULL);
     return status == INVALID_VALUE ? INVALID_CONFIGURATION : status;
 }

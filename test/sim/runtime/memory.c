@@ -53,7 +53,7 @@ cudaError_t do_cudaHostUnregister(void *memory)
 
 cudaError_t do_cudaMemcpy(void *to, const void *from, size_t bytes, cudaMemcpyKind kind)
 {
-    sim_spend(sim_settings()->runtime_copy_surcharge);
+    sim_spend(sim_settings()->runtime_copy_overhead);
     if (kind == cudaMemcpyHostToDevice)
         return DRIVER_CALL(cuMemcpyHtoD_v2, (uintptr_t)to, from, bytes);
     if (kind == cudaMemcpyDeviceToHost)
@@ -66,7 +66,7 @@ cudaError_t do_cudaMemcpy(void *to, const void *from, size_t bytes, cudaMemcpyKi
 cudaError_t do_cudaMemcpyAsync(void *to, const void *from, size_t bytes, cudaMemcpyKind kind,
                                CUstream stream)
 {
-    sim_spend(sim_settings()->runtime_copy_surcharge);
+    sim_spend(sim_settings()->runtime_copy_overhead);
     if (kind == cudaMemcpyHostToDevice)
         return DRIVER_CALL(cuMemcpyHtoDAsync_v2, (uintptr_t)to, from, bytes, stream);
     if (kind == cudaMemcpyDeviceToHost)
@@ -81,7 +81,7 @@ cudaError_t do_cudaMemcpyPeerAsync(void *to, int to_device, const void *from, in
 {
     CUcontext sender;
     CUcontext receiver;
-    sim_spend(sim_settings()->runtime_copy_surcharge);
+    sim_spend(sim_settings()->runtime_copy_overhead);
     cudaError_t status = DRIVER_CALL(cuDevicePrimaryCtxRetain, &sender, from_device);
     if (!status)
         status = DRIVER_CALL(cuDevicePrimaryCtxRetain, &receiver, to_device);

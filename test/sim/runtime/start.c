@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-enum { NOTHING = 1, DRIVER, CONTEXT, CONTEXT_WITH_OWN_SURCHARGE };
+enum { NOTHING = 1, DRIVER, CONTEXT, CONTEXT_WITH_OWN_OVERHEAD };
 
 // By the start of the name.
 static const struct {
@@ -12,11 +12,11 @@ static const struct {
 } exceptions[] = {
     {"cudaRuntimeGetVersion", NOTHING},
     {"cudaGetErrorName", NOTHING},
-    {"__cudaLaunchKernel", CONTEXT_WITH_OWN_SURCHARGE},
+    {"__cudaLaunchKernel", CONTEXT_WITH_OWN_OVERHEAD},
     {"__cuda", NOTHING},
     {"cudaSetDevice", DRIVER},
-    {"cudaLaunch", CONTEXT_WITH_OWN_SURCHARGE},
-    {"cudaMemcpy", CONTEXT_WITH_OWN_SURCHARGE},
+    {"cudaLaunch", CONTEXT_WITH_OWN_OVERHEAD},
+    {"cudaMemcpy", CONTEXT_WITH_OWN_OVERHEAD},
 };
 
 static bool locked;
@@ -94,7 +94,7 @@ int library_admit(SimExport *function)
     if (!status && function->needs >= CONTEXT && !sim_caller()->context)
         status = do_cudaSetDevice(0);
     if (function->needs == CONTEXT)
-        sim_spend(sim_settings()->runtime_call_surcharge);
+        sim_spend(sim_settings()->runtime_call_overhead);
     return status;
 }
 
