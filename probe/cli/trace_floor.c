@@ -43,7 +43,7 @@ static bool measure_floor(const Options *options, const Trace *trace, Result *fl
     RunSettings run = options->run;
     run.device = main_gpu(trace)->uuid;
     run.processes = FLOOR_PROCESSES;
-    run.gpu_required = run.only_if_idle = true;
+    run.gpu_required = run.only_if_idle = run.shares_workers = true;
     choose_floor_cases(trace, &ids);
     plan_from_ids(&ids, &(Choices){0}, &cases);
     clear_settings(trace);

@@ -35,8 +35,12 @@ static void form_groups(Supervision *run, Groups *groups)
     group_with(groups, json_object());
     for (size_t i = 0; i < run->cases->count; i++) {
         const char *id = run->cases->items[i];
-        if (collector_is_open(run->collector, id) && catalog_find(id)->measured_by != BY_DISCOVERY)
-            strings_add(&group_with(groups, catalog_process_settings(id))->cases, id);
+        if (!collector_is_open(run->collector, id) || catalog_find(id)->measured_by == BY_DISCOVERY)
+            continue;
+        json_t *settings = catalog_process_settings(id);
+        if (run->settings->shares_workers)
+            json_object_del(settings, "apart");
+        strings_add(&group_with(groups, settings)->cases, id);
     }
     size_t processes = (size_t)run->settings->processes;
     for (size_t i = 0; i < groups->count; i++) {

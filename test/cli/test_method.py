@@ -40,6 +40,11 @@ def test_asynchronous_loops_never_share_a_process_with_the_plain_one(cuprobe):
     assert groups_in_order(cuprobe, *ways, processes=1) == "01"
 
 
+def test_graphs_are_launched_where_no_other_probe_has_used_the_default_stream(cuprobe):
+    patterns = ["launch.issue/stream=default", "graph.launch/nodes=64"]
+    assert groups_in_order(cuprobe, *patterns, processes=1) == "01"
+
+
 def test_a_case_never_gets_the_process_settings_of_another(cuprobe):
     cases = ["start=runtime", "cache=off", "cache=cold", "cache=warm"]
     patterns = [f"module.load/{case}" for case in cases] + ["context.init/visible=one"]
