@@ -14,8 +14,6 @@
 #include <stdlib.h>
 
 enum { MOST_NAMED = 4 };
-// What the yardstick takes on the hosts of the recordings that hold none, when they are not busy.
-#define RECORDED_YARDSTICK_NS 2700.0
 // Some figures are a fraction of a microsecond, and any multiple of that is no news.
 #define LEAST_EXCESS_NS 1000.0
 
@@ -134,9 +132,7 @@ static double allowance_for_link(const Result *result, const Result *recording, 
 // Of any compiler: they differ by far less than these limits.
 static double cpu_slowness(const Measurement *own, const Measurement *recorded)
 {
-    double recorded_ns = median_of(&recorded->yardsticks);
-    return fmax(
-        median_of(&own->yardsticks) / (recorded_ns > 0 ? recorded_ns : RECORDED_YARDSTICK_NS), 1);
+    return fmax(median_of(&own->yardsticks) / median_of(&recorded->yardsticks), 1);
 }
 
 typedef struct {

@@ -17,10 +17,10 @@ typedef struct {
     bool verbose;
     bool sizes_asked;
     bool allow_sharing;
-    bool is_follow_up; // to a run that has said what the machine lacks
-    bool gpu_required; // even if some cases could do without
+    bool is_follow_up;   // to a run that has said what the machine lacks
+    bool gpu_required;   // even if some cases could do without
     bool shares_workers; // ignores `apart`, for a few cases that do not disturb each other
-    bool only_if_idle; // measure nothing, and wait for nobody, if the GPU is in use
+    bool only_if_idle;   // measure nothing, and wait for nobody, if the GPU is in use
     const char *module_path;
     Strings module_options;
     KernelLaunch kernel; // of that file

@@ -3,9 +3,17 @@
 import re
 import subprocess
 
-from harness import ROOT, checker, native_only
+import pytest
+from harness import ROOT, by_id, checker, native_only
 
 pytestmark = native_only
+
+
+PAGES = [ROOT / "README.md", *ROOT.glob("docs/*.md"), *ROOT.glob("test/*/README.md")]
+SCALES = {"": 1, "cycles": 1, "ns": 1, "µs": 1e3, "ms": 1e6, "s": 1e9, "MiB": 1 << 20}
+# A figure and its unit; then in a comment an id, with "+" for what it adds to the driver's time,
+# and a factor if there is one.
+HELD_FIGURE = re.compile(r"([\d,.]+) ?([\w/]*)<!-- (\+?)(\S+)(?: \* (\S+))? -->")
 
 
 def read(path):
@@ -23,7 +31,7 @@ def test_the_manual_page_is_current_and_clean(cuprobe):
 
 
 def test_the_readme_shows_the_recording(cuprobe):
-    shown = read("README.md").split("## Your machine")[1].split("```\n")[1]
+    shown = read("README.md").split("## Is this machine normal?")[1].split("```\n")[1]
     assert "runtime adds" in shown
     assert cuprobe("show", "h100", "--filter", "overview").stdout.startswith(shown)
 
@@ -35,10 +43,41 @@ def test_every_rule_is_documented():
     assert set(re.findall(r"^\| `([a-z-]+)` \|", read("docs/findings.md"), re.M)) == rules
 
 
+def anchors_of(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text("utf-8"), re.M)
+    return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
+
+
 def test_every_link_leads_somewhere():
-    for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]:
-        for target in re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text("utf-8")):
-            assert (page.parent / target).exists(), f"{page.name}: {target}"
+    for page in PAGES:
+        for path, anchor in re.findall(
+            r"\]\((?!https?:)([^)#]*)#?([^)]*)", page.read_text("utf-8")
+        ):
+            target = page.parent / path if path else page
+            assert target.exists(), f"{page.name}: {path}"
+            assert not anchor or anchor in anchors_of(target), f"{page.name}: {anchor}"
+
+
+def test_no_table_has_an_empty_cell():
+    rows = [row for page in PAGES for row in re.findall(r"^\|.*", page.read_text("utf-8"), re.M)]
+    assert [row for row in rows if re.search(r"\| +\|", row)] == []
+
+
+def test_the_figures_with_an_id_are_the_recordings(cuprobe):
+    result = cuprobe.json("show", "h100")
+    added = {row["of"]: row for row in result["differences"]}
+    text = "".join(page.read_text("utf-8") for page in PAGES)
+    figures = HELD_FIGURE.findall(text)
+    assert len(figures) == text.count("<!--") > 0
+    for shown, unit, is_added, id_, factor in figures:
+        median = (added if is_added else by_id(result))[id_]["median"]
+        if unit == "GB/s":
+            recorded = int(re.search(r"bytes=(\d+)", id_)[1]) / median
+        else:
+            recorded = median / SCALES[unit]
+        last_digit = 10.0 ** -len(shown.partition(".")[2])
+        expected = pytest.approx(recorded * float(factor or 1), abs=0.51 * last_digit)
+        assert float(shown.replace(",", "")) == expected, id_
 
 
 def test_a_healthy_machine_is_judged_by_the_healthy_recording(cuprobe):

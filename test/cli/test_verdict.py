@@ -1,6 +1,7 @@
 """The verdict on a machine, on recordings with figures changed; and what a report says first."""
 
 import contextlib
+import html
 import json
 import os
 import re
@@ -124,10 +125,8 @@ def test_a_slow_cpu_excuses_slow_launches_and_does_not_make_them_normal(cuprobe)
     result = changed({"^launch": 2})
     assert examine(cuprobe, result)[1] == {"abnormal"}
     for figure in result["measurements"]:
-        figure["yardstick"] = {
-            "version": "1",
-            "processes": [5400] * len(figure.get("processes", [])),
-        }
+        if yardstick := figure.get("yardstick"):
+            yardstick["processes"] = [ns and 2 * ns for ns in yardstick["processes"]]
     verdict, warnings, text = examine(cuprobe, result)
     assert (verdict["state"], warnings) == ("unknown", set()) and "CPU that takes 2.00×" in text
 
@@ -173,7 +172,7 @@ def test_the_other_figures_are_named_last(cuprobe):
 @pytest.mark.parametrize("form", ["text", "markdown", "html"])
 def test_the_verdict_and_every_finding_come_before_any_table(cuprobe, form):
     findings = cuprobe.json("show", "h100")["findings"]
-    text = unwrapped(cuprobe("show", "h100", "--format", form).stdout)
+    text = html.unescape(unwrapped(cuprobe("show", "h100", "--format", form).stdout))
     opening = text[: text.index("runtime adds")]
     assert "normal in all that was judged" in opening and len(findings) > 3
     assert all(finding["cause"] in opening for finding in findings)
