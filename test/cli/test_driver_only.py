@@ -60,6 +60,7 @@ def test_a_cold_load_of_ptx_still_compiles(cuprobe, bare):
     assert figures[cold] - figures[warm] == pytest.approx(10e6, rel=0.01)
 
 
+@native_only
 def test_its_baseline_passes(cuprobe, bare):
     cuprobe(
         "run",

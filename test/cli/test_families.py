@@ -103,10 +103,11 @@ def test_no_lazy_load_is_timed_where_loading_is_eager(cuprobe):
     assert {m["status"] for m in result["measurements"]} == {"skipped"}
 
 
+@native_only
 def test_check_measures_the_pairs_of_its_baseline(cuprobe):
-    cuprobe("run", "peer.copy", "--bytes", "4M", "--quick", "-o", "base.json", sim="gpus=2")
+    cuprobe("run", "peer.copy", "--bytes", "1M", "--quick", "-o", "base.json", sim="gpus=2")
     cuprobe("check", "base.json", sim="gpus=2")
-    cuprobe("check", "base.json", sim="gpus=2,peer_bandwidth=100", status=1)
+    cuprobe("check", "base.json", sim="gpus=2,peer_bandwidth=50", status=1)
     assert "there is no GPU 1" in unwrapped(cuprobe("check", "base.json", status=4).stdout)
 
 

@@ -256,6 +256,8 @@ static void add_result_seeds(Strings *seeds)
                                          "copy.d2d/by=kernel memory",
                                          "workload.pipeline/way=cpu workload.pipeline/way=plain",
                                          "workload.gather alloc/api=driver",
+                                         "busy/api=driver query/api=driver",
+                                         "managed/api=driver peer stream/api=driver",
                                          "loop"};
     for (size_t r = 0; r < references()->count; r++) {
         const Result *reference = &references()->items[r];

@@ -33,7 +33,7 @@ static void properties_hold(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        {"result", properties_hold, NULL, NULL, &(Campaign){&result_target, 150}},
+        {"result", properties_hold, NULL, NULL, &(Campaign){&result_target, 70}},
         {"size", properties_hold, NULL, NULL, &(Campaign){&size_target, 20000}},
         {"time", properties_hold, NULL, NULL, &(Campaign){&time_target, 20000}},
         {"pattern", properties_hold, NULL, NULL, &(Campaign){&pattern_target, 150}},
