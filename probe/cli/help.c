@@ -41,17 +41,22 @@ static Phrase spelling_of(const Option *option)
                   option->argument ? option->argument : "");
 }
 
-static Phrase with_list(const char *text, const char *field, Phrase list)
+// Takes the text, and gives it with the list in place of the field.
+static char *with_list(char *text, const char *field, Phrase list)
 {
     const char *at = strstr(text, field);
-    return at ? phrase("%.*s%s%s", (int)(at - text), text, list.text, at + strlen(field))
-              : phrase("%s", text);
+    if (!at)
+        return text;
+    char *filled = format_string("%.*s%s%s", (int)(at - text), text, list.text, at + strlen(field));
+    free(text);
+    return filled;
 }
 
-static Phrase help_of(const Option *option)
+// The caller frees it. Some are too long for a Phrase.
+static char *help_of(const Option *option)
 {
-    return with_list(with_list(option->help, "{formats}", format_names()).text, "{extensions}",
-                     format_extensions());
+    char *help = with_list(format_string("%s", option->help), "{formats}", format_names());
+    return with_list(help, "{extensions}", format_extensions());
 }
 
 static void add_entry(Table *table, const char *term, const char *text)
@@ -76,9 +81,12 @@ void write_help(Text *out, const Command *command)
         add_entry(table, *listed->name ? usage_of(listed).text + sizeof "cuprobe" : "(none)",
                   listed->summary);
     table = document_add_table(&help, "l", is_top ? "Options of the overview" : "Options");
-    for (const Option *option = option_table; option->name; option++)
+    for (const Option *option = option_table; option->name; option++) {
+        char *text = help_of(option);
         if (option->group & (command->groups | FOR_ALL))
-            add_entry(table, spelling_of(option).text, help_of(option).text);
+            add_entry(table, spelling_of(option).text, text);
+        free(text);
+    }
     table = is_top ? document_add_table(&help, "l", "Exit status") : NULL;
     for (size_t i = 0; table && i < COUNT_OF(exit_statuses); i++)
         add_entry(table, exit_statuses[i][0], exit_statuses[i][1]);
@@ -118,7 +126,9 @@ static void add_term(Text *out, const char *term, const char *text)
 
 static void add_option(Text *out, const Option *option)
 {
-    add_term(out, spelling_of(option).text, help_of(option).text);
+    char *help = help_of(option);
+    add_term(out, spelling_of(option).text, help);
+    free(help);
     Strings takers = {0};
     for (const Command *command = commands; command->name && option->group != FOR_ALL; command++)
         if (command->groups & option->group)

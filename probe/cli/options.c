@@ -69,7 +69,7 @@ const Option option_table[] = {
     {"download", 0, "SIZE", FOR_LOOP, store_size, AT(loop.download_bytes),
      "The bytes that it reads back."},
     {"measured", 0, "TIME", FOR_LOOP, store_positive_time, AT(measured_ns),
-     "What an iteration takes in your own program. What that exceeds the plain way by is taken for "
+     "What an iteration takes in your own program. Any excess over the plain loop is taken for "
      "a framework's time between launches."},
     {"emit", 0, "WAY", FOR_LOOP, store_text, AT(emit),
      "Print a whole CUDA program that runs the loop in that way, such as graph or while, and "

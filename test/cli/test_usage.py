@@ -43,6 +43,11 @@ def test_a_commands_help_has_its_own_options_and_an_example(cuprobe, command):
     assert re.search(rf"Example:\s+`cuprobe {command}", done.stdout)
 
 
+def test_a_long_help_is_not_cut_off(cuprobe):
+    assert "overhead=20%" in cuprobe("trace", "--help").stdout
+    assert " ...\n" not in cuprobe("manual").stdout
+
+
 def test_help_may_come_before_the_command(cuprobe):
     assert cuprobe("help", "show").stdout.startswith("Usage: cuprobe show FILE")
 
