@@ -18,7 +18,7 @@ from intervals import ratio_of_pairs
 
 ROOT = Path(__file__).resolve().parents[2]
 LIMITS = dict.fromkeys(["context", "module"], 1.10) | dict.fromkeys(
-    ["alloc", "busy", "managed", "peer", "query", "stream"], 1.05
+    ["alloc.block", "busy", "managed", "peer", "query", "stream"], 1.05
 )
 
 
@@ -62,7 +62,7 @@ def main():
     for figure in plain[0]:
         theirs, mine = ([run[figure] for run in runs] for runs in (plain, ours))
         ratio, low, high = ratio_of_pairs(mine, theirs)
-        limit = math.log(LIMITS.get(figure.split(".")[0], 1.03))
+        limit = math.log(next((v for k, v in LIMITS.items() if figure.startswith(k)), 1.03))
         agrees = math.log(low) <= limit and math.log(high) >= -limit
         agreed = agreed and agrees
         medians = " | ".join(f"{statistics.median(v) / 1000:.2f}" for v in (theirs, mine))
