@@ -64,8 +64,7 @@ static bool new_block(Finding *finding)
                  "alloc.device/api=driver/bytes=1048576", 5, &times) &&
            say(finding,
                "Allocating and freeing 1 MiB takes %s, and only %s while another small allocation "
-               "is "
-               "alive.",
+               "is alive.",
                times.slow.text, times.quick.text);
 }
 
@@ -86,8 +85,7 @@ static bool slow_pinning(Finding *finding)
     return gains(finding, pinning.text, registering.text, 3, &times) &&
            say(finding,
                "Pinning %s takes %s with cudaHostAlloc, and %s with cudaHostRegister once the "
-               "pages "
-               "have been written. Writing new ones takes one thread %s.",
+               "pages have been written. Writing new ones takes one thread %s.",
                format_bytes((double)id_number(fresh.text, "bytes", 0)).text, times.slow.text,
                times.quick.text,
                format_time(cite(finding, id_with(fresh.text, "part", "touch").text)).text);
@@ -111,8 +109,7 @@ static bool shared_page(Finding *finding)
                  "managed.exchange/api=driver/way=advise", 2, &times) &&
            say(finding,
                "A managed page that the host and a kernel write in turns costs %s a turn, and %s "
-               "if "
-               "it stays on the host.",
+               "if it stays on the host.",
                times.slow.text, times.quick.text);
 }
 
@@ -191,8 +188,7 @@ const Rule call_rules[] = {
     {"shared-page", SEVERITY_ADVICE, shared_page, "managed.exchange",
      "The whole page moves at each touch from the other side.",
      "Keep flags and small results in pinned memory, or use cudaMemAdvise to prefer the host and "
-     "let "
-     "the GPU access it."},
+     "let the GPU access it."},
     {"queued-streams", SEVERITY_ADVICE, queued_streams, "stream.overlap",
      "Streams share CUDA_DEVICE_MAX_CONNECTIONS hardware queues, 8 by default, and a kernel that "
      "waits holds up those behind it.",
@@ -209,7 +205,6 @@ const Rule call_rules[] = {
     {"idle-clock", SEVERITY_ADVICE, idle_clock, "launch.idle",
      "The GPU lowers its clock when it is idle, and takes a while to raise it.",
      "For latency, lock the clock with `nvidia-smi --lock-gpu-clocks`, or on Windows prefer "
-     "maximum "
-     "performance in the driver's settings."},
+     "maximum performance in the driver's settings."},
     {0},
 };

@@ -8,21 +8,13 @@
 #include <ctype.h>
 #include <string.h>
 
-static void add_quoted(Text *out, const char *text)
-{
-    text_add(out, " '");
-    for (const char *at = text; *at; at++)
-        text_add_bytes(out, *at == '\'' ? "'\\''" : at, *at == '\'' ? 4 : 1);
-    text_add(out, "'");
-}
-
 // Frees the entries.
 static void add_list(Text *out, const char *key, Strings *entries)
 {
     if (entries->count > 0)
         text_printf(out, "    %s) printf '%%s\\n'", key);
     for (size_t i = 0; i < entries->count; i++)
-        add_quoted(out, entries->items[i]);
+        text_add_argument(out, entries->items[i]);
     text_add(out, entries->count > 0 ? " ;;\n" : "");
     strings_free(entries);
 }

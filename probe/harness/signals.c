@@ -73,8 +73,8 @@ double events_elapsed_ns(Device *device, uint64_t pause_ns)
 {
     driver_api.record(device->timing_events[1], device->stream);
     driver_api.query(device->stream);
-    for (uint64_t end_ns = os_now_ns() + pause_ns; pause_ns && os_now_ns() < end_ns;) {
-    }
+    if (pause_ns)
+        keep_cpu_busy(pause_ns);
     if (!stream_release(device, device->stream))
         skip_case("the work could not be queued before the blocked stream timed out");
     return elapsed_ns(device->timing_events[0], device->timing_events[1]);

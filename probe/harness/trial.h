@@ -43,6 +43,13 @@ static inline void trial_record_ns(Trial *trial, const char *part, double batch_
     trial_record(trial, part, UNIT_NS, batch_ns / trial->batch);
 }
 
+// Lets that much time pass without sleeping.
+static inline void keep_cpu_busy(uint64_t ns)
+{
+    for (uint64_t end_ns = os_now_ns() + ns; os_now_ns() < end_ns;) {
+    }
+}
+
 static inline void timer_start(Trial *trial)
 {
     trial->start_ns = trial->split_ns = os_now_ns();

@@ -291,8 +291,7 @@ const Probe busy_call = {
     .question = "Which calls wait for a busy GPU, and do they hold up other threads?",
     .timed =
         "One call for 4 MiB, while a kernel runs in a non-blocking stream. The kernel ends when "
-        "the "
-        "call returns, or after the time of the part `kernel`; so a call that waits takes that "
+        "the call returns, or after the time of the part `kernel`; so a call that waits takes that "
         "long. The part `idle` is the same call with an idle GPU, and `other_thread` is a launch "
         "that another thread makes after a third of the kernel. Asynchronous calls go into the "
         "busy stream. For `default_stream`, a synchronous pinned copy, and for `memset`, that "

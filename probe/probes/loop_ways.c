@@ -3,14 +3,6 @@
 #include "harness/kernels.h"
 #include "harness/signals.h"
 
-// A framework keeps the CPU busy, so this does not sleep.
-static void spend(uint64_t ns)
-{
-    uint64_t end_ns = os_now_ns() + ns;
-    while (os_now_ns() < end_ns) {
-    }
-}
-
 static void launch_kernels(const Loop *loop)
 {
     for (uint64_t i = 0; i < loop->launches; i++) {
@@ -18,7 +10,7 @@ static void launch_kernels(const Loop *loop)
                                   : i == 0                ? &loop->first
                                                           : &loop->middle;
         if (loop->pause_ns)
-            spend(loop->pause_ns);
+            keep_cpu_busy(loop->pause_ns);
         loop->api->launch(&which->launch);
     }
 }

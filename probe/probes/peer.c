@@ -113,8 +113,7 @@ const Probe peer_copy = {
     .question = "How long does a copy to another GPU take, with peer access and without?",
     .timed =
         "4 asynchronous peer copies in the sender's stream, divided by 4: each with a wait, or "
-        "from "
-        "1 MiB on with one wait for all. The plain cases go between two contexts of one GPU. "
+        "from 1 MiB on with one wait for all. The plain cases go between two contexts of one GPU. "
         "A pattern that names `peer` adds each pair of the visible GPUs, `from` and `to`, with "
         "`access` on and off.",
     .add_chosen_cases = add_pairs,

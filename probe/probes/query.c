@@ -33,8 +33,7 @@ static void sample_query(Trial *trial)
 // The GPU answers a third sooner if the last query has only just ended, which no program's does.
 static void sample_after_pause(Trial *trial)
 {
-    for (uint64_t end_ns = os_now_ns() + 20 * MICROSECOND; os_now_ns() < end_ns;) {
-    }
+    keep_cpu_busy(20 * MICROSECOND);
     sample_query(trial);
 }
 

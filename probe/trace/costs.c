@@ -34,11 +34,10 @@ static double cost_without_waiting(const Analysis *analysis, const CallGroup *gr
         return wait_cost_ns(analysis);
     if (launches_block(analysis->trace, &group->first))
         return cost->floor_ns;
-    if (call_class->kind != CALL_ALLOCATE &&
-        call_class->free_running[0].seen + call_class->free_running[1].seen >= ENOUGH_CALLS)
-        return cost->cost_ns;
     if (call_class->kind == CALL_ALLOCATE)
         return 2 * cost->floor_ns;
+    if (call_class->free_running[0].seen + call_class->free_running[1].seen >= ENOUGH_CALLS)
+        return cost->cost_ns;
     if (call_class->kind == CALL_FREE)
         return fmax(2 * cost->floor_ns, SLOW_FREE_NS);
     if (is_copy(call_class->kind) && isnan(cost->floor_ns) && call_class->bytes)

@@ -38,7 +38,7 @@ static size_t say_details(Text *details, const Result *result, size_t index)
 }
 
 // A default sweep is in its plot, a module's steps and the pipeline in their summaries.
-static bool is_summarised(const Result *result, const char *id)
+static bool is_summarised(const Result *result, const PeerCopies *matrices, const char *id)
 {
     static const char *const summarised[] = {
         "module.load",     "module.lookup", "module.*_launch", "module.unload", "workload.pipeline",
@@ -47,10 +47,8 @@ static bool is_summarised(const Result *result, const char *id)
         if (id_matches(id, summarised[i]))
             return true;
     uint64_t bytes = id_number(id, "bytes", 4);
-    if (id_matches(id, "peer.copy/api=driver/from=*")) {
-        PeerCopies copies = find_peer_copies(result);
-        return bytes == copies.least_bytes || bytes == copies.most_bytes;
-    }
+    if (id_matches(id, "peer.copy/api=driver/from=*"))
+        return bytes == matrices->least_bytes || bytes == matrices->most_bytes;
     bool is_landmark = bytes == 4 || bytes == 64 * KIB || bytes == 32 * MIB;
     bool is_swept = starts_with(id, "copy.") && !fact_is_true(result->settings, "sizes_asked") &&
                     result_ok(result, id_with(id, "bytes", "3").text);
@@ -88,6 +86,7 @@ static void add_absences(Document *document, const Result *result, const char *f
 void add_figure_table(Document *document, const Result *result, const char *family, bool in_full)
 {
     Table *table = NULL;
+    PeerCopies matrices = same_text(family, "peer") ? find_peer_copies(result) : (PeerCopies){0};
     for (size_t i = 0; i < result->measurements.count; i++) {
         const Measurement *measurement = &result->measurements.items[i];
         bool ok = measurement->status == STATUS_OK;
@@ -95,7 +94,7 @@ void add_figure_table(Document *document, const Result *result, const char *fami
             continue;
         Text details = {0};
         i += say_details(&details, result, i);
-        if (in_full || (ok && !is_summarised(result, measurement->id))) {
+        if (in_full || (ok && !is_summarised(result, &matrices, measurement->id))) {
             if (!table)
                 table = document_add_folded_table(
                     document, in_full ? phrase("Every figure of %s", family).text : "", "lrrrl",
