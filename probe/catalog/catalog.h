@@ -81,10 +81,9 @@ struct Probe {
     uint64_t gpu_resolution_ns;
     bool takes_sizes; // from --bytes
     int crossings; // how often a case's `bytes` cross the memory or link; 0 if it has no bandwidth
-    // Whether a case takes so long that only every second worker runs it, or every fourth; may be
+    // 2 for a case that takes so long that only every second worker runs it, and so on; may be
     // NULL.
-    bool (*is_slow)(const char *id);
-    bool (*is_very_slow)(const char *id);
+    size_t (*stride)(const char *id);
 
     // The parameters of its cases, as add_cases takes them. With neither, it has one case.
     const char *cases;

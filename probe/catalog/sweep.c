@@ -36,14 +36,15 @@ int batch_for(size_t bytes, uint64_t total_bytes, int least, int most)
     return MAX((int)fitting, least);
 }
 
-bool is_large_copy(const char *id)
+size_t stride_of_copy(const char *id)
 {
     // The overview's pageable copies run in every process: they are noisy, and `check` needs ten.
-    return id_number(id, "bytes", 0) >= 32 * MIB && !id_matches(id, "overview/memory=pageable");
+    return id_number(id, "bytes", 0) < 32 * MIB || id_matches(id, "overview/memory=pageable") ? 1
+                                                                                              : 2;
 }
 
-bool is_always_slow(const char *id)
+size_t stride_of_two(const char *id)
 {
     (void)id;
-    return true;
+    return 2;
 }

@@ -12,8 +12,8 @@ void add_at_sizes(Cases *cases, const char *parameters, const char *sizes);
 // As many operations of `bytes` as make up `total_bytes`, within the bounds.
 int batch_for(size_t bytes, uint64_t total_bytes, int least, int most);
 
-// For Probe.is_slow. Large copies take most of a worker's time.
-bool is_large_copy(const char *id);
-bool is_always_slow(const char *id);
+// For Probe.stride. Large copies take most of a worker's time.
+size_t stride_of_copy(const char *id);
+size_t stride_of_two(const char *id);
 
 #endif

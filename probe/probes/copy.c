@@ -154,7 +154,7 @@ static const CaseSetting copier_settings[] = {{"by=kernel", .needs = NEEDS_KERNE
                                               {0}};
 
 #define COPIER                                                                        \
-    .settings = copier_settings, .takes_sizes = true, .is_slow = is_large_copy,       \
+    .settings = copier_settings, .takes_sizes = true, .stride = stride_of_copy,       \
     .budget_ns = MILLISECOND, .state_bytes = sizeof(Copier), .set_up = set_up_copier, \
     .verify = verify_copier, .sample = sample_copies
 

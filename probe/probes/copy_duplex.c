@@ -73,7 +73,7 @@ const Probe copy_duplex = {
     .tear_down = tear_down_duplex,
     .takes_sizes = true,
     .crossings = 2,
-    .is_slow = is_large_copy,
+    .stride = stride_of_copy,
 };
 
 // False if the opposite copies ended first.
@@ -115,5 +115,5 @@ const Probe copy_bidirectional = {
     .sample = sample_one_direction,
     .tear_down = tear_down_duplex,
     .crossings = 1,
-    .is_slow = is_large_copy,
+    .stride = stride_of_copy,
 };

@@ -90,5 +90,5 @@ const Probe copy_h2h = {
     .sample = sample_host_copy,
     .takes_sizes = true,
     .crossings = 2,
-    .is_slow = is_large_copy,
+    .stride = stride_of_copy,
 };

@@ -83,7 +83,7 @@ const Probe graph_conditional = {
         "wait; or the same for a WHILE node of 100 iterations, divided by 100.",
     .needs = NEEDS_CORE,
     .cases = BOTH_APIS "/node={if_true,if_false,while}",
-    .is_slow = is_always_slow,
+    .stride = stride_of_two,
     .rounds = 6,
     .repeats = 2,
     .state_bytes = sizeof(Conditional),

@@ -113,9 +113,9 @@ static bool is_long_pause(const char *id)
     return id_number(id, "idle", 0) >= 100 * MILLISECOND;
 }
 
-static bool is_longest_pause(const char *id)
+static size_t stride_of_pause(const char *id)
 {
-    return id_number(id, "idle", 0) >= SECOND;
+    return id_number(id, "idle", 0) >= SECOND ? 4 : is_long_pause(id) ? 2 : 1;
 }
 
 static bool set_up_idle(Trial *trial)
@@ -146,8 +146,7 @@ const Probe launch_idle = {
     .needs = NEEDS_CORE,
     .cases = BOTH_APIS "/idle={100000,1000000,10000000} api=driver/idle={100000000,1000000000}",
     .settings = idle_settings,
-    .is_slow = is_long_pause,
-    .is_very_slow = is_longest_pause,
+    .stride = stride_of_pause,
     .warms_itself = true,
     .rounds = 6,
     .budget_ns = 36 * MILLISECOND,

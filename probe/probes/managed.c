@@ -119,8 +119,8 @@ static void sample_gpu(Trial *trial)
     with_memory(trial, id_is(trial->id, "way", "fresh") ? write_on_gpu : read_on_gpu);
 }
 
-#define MANAGED                                                                   \
-    .needs = NEEDS_KERNELS, .rounds = 2, .repeats = 2, .is_slow = is_always_slow, \
+#define MANAGED                                                                 \
+    .needs = NEEDS_KERNELS, .rounds = 2, .repeats = 2, .stride = stride_of_two, \
     .state_bytes = sizeof(Shared)
 
 const Probe managed_gpu = {

@@ -48,7 +48,7 @@ const Probe peer_ipc = {
     .timed = "Opening the IPC handle of 2 MiB that a second process has on the same GPU. The part "
              "`close` closes it, and `export` makes the handle of a new allocation.",
     .cases = BOTH_APIS,
-    .is_slow = is_always_slow,
+    .stride = stride_of_two,
     .rounds = 6,
     .budget_ns = 6 * MILLISECOND,
     .sample = sample_ipc,

@@ -247,9 +247,9 @@ static void add_pipeline_cases(Cases *cases)
                   power % 4 == 2 ? ",pinned,gpu_casts,overlap,resident" : "");
 }
 
-static bool is_large_pipeline(const char *id)
+static size_t stride_of_pipeline(const char *id)
 {
-    return id_number(id, "elements", 0) >= MIB;
+    return id_number(id, "elements", 0) >= MIB ? 2 : 1;
 }
 
 const Probe workload_pipeline = {
@@ -261,7 +261,7 @@ const Probe workload_pipeline = {
              "chunks on four streams; `resident` leaves the data on the GPU; `cpu` is one core.",
     .needs = NEEDS_KERNELS,
     .add_chosen_cases = add_pipeline_cases,
-    .is_slow = is_large_pipeline,
+    .stride = stride_of_pipeline,
     .rounds = 24,
     .budget_ns = 3 * MILLISECOND,
     .state_bytes = sizeof(Pipeline),

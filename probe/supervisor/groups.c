@@ -55,9 +55,7 @@ static void form_groups(Supervision *run, Groups *groups)
 static bool skips_this_process(const Supervision *run, const char *id, ProcessIndex position)
 {
     const Probe *probe = catalog_find(id);
-    size_t stride = probe->is_very_slow && probe->is_very_slow(id) ? 4
-                    : probe->is_slow && probe->is_slow(id)         ? 2
-                                                                   : 1;
+    size_t stride = probe->stride ? probe->stride(id) : 1;
     return (position.count - 1 - position.index) % stride != 0 &&
            position.count >= LEAST_WORKERS_TO_HALVE &&
            !(run->settings->sizes_asked && probe->takes_sizes);
