@@ -7,6 +7,8 @@
 
 enum { CLUSTER_BLOCKS = 2 };
 
+const CaseSetting without_default_stream[] = {{"", .apart = "without_default_stream"}, {0}};
+
 static bool launch_grid(const Launch *launch)
 {
     return DRIVER(cuLaunchGrid(launch->kernel->function, (int)launch->grid.x, 1));

@@ -2,6 +2,7 @@
 #ifndef CUPROBE_HARNESS_LAUNCHER_H
 #define CUPROBE_HARNESS_LAUNCHER_H
 
+#include "catalog/catalog.h"
 #include "harness/kernels.h"
 #include "harness/trial.h"
 
@@ -18,6 +19,10 @@ typedef struct {
     } mark; // the arguments of the kernel of that name
     void *arguments[2];
 } Launcher;
+
+// For a probe that times the GPU between queued kernels. It takes 0.1 to 0.2 µs longer there in a
+// process that has launched into both the default stream and others.
+extern const CaseSetting without_default_stream[];
 
 // For a probe whose state starts with a Launcher.
 bool launcher_set_up(Trial *trial);

@@ -139,9 +139,6 @@ static void sample_launch(Trial *trial)
     timer_stop(trial);
 }
 
-// Once other probes have launched into the default stream, each node takes about 0.2 µs longer.
-static const CaseSetting launch_settings[] = {{"", .apart = "graph_launch"}, {0}};
-
 const Probe graph_launch = {
     .name = "graph.launch",
     .question = "From how many kernels on is a graph quicker than launching them?",
@@ -150,7 +147,7 @@ const Probe graph_launch = {
     .cases = BOTH_APIS "/nodes={1,2,4,8,16,64,256} api=driver/way=stream/nodes={1,2,4,8,16,64,256}",
     .rounds = 12,
     .repeats = 4,
-    .settings = launch_settings,
+    .settings = without_default_stream,
     .set_up = set_up_launch,
     .sample = sample_launch,
     CHAIN,

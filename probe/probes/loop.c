@@ -293,7 +293,8 @@ static void add_loop_cases(Cases *cases)
 }
 
 // Once a process has copied after kernels in one stream, doing so in another takes up to a third
-// longer. So the ways that do run in processes that have not run the plain loop.
+// longer, and a graph's nodes are slower too. So those ways run in processes that have not run the
+// plain loop.
 // A framework's time is found with the runtime's plain way. An allocation must find no block that
 // another probe has left.
 static const CaseSetting loop_settings[] = {
@@ -301,6 +302,7 @@ static const CaseSetting loop_settings[] = {
     {"way=reuse", .needs = NEEDS_RUNTIME},
     {"way=pinned", .apart = "asynchronous_loop"},
     {"way=graph", .apart = "asynchronous_loop"},
+    {"way=graph_poll", .apart = "asynchronous_loop"},
     {"way=every10", .apart = "asynchronous_loop"},
     {"way=while", .apart = "asynchronous_loop"},
     {"measured=*/way=driver", .needs = NEEDS_RUNTIME},

@@ -87,6 +87,7 @@ const Probe stream_event = {
         "part `issue` is the host's time in the two calls.",
     .needs = NEEDS_KERNELS,
     .cases = BOTH_APIS "/timing={no,yes}",
+    .settings = without_default_stream,
     .rounds = 3,
     .state_bytes = sizeof(Recorder),
     .set_up = set_up_event,

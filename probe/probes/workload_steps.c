@@ -122,6 +122,7 @@ const Probe workload_steps = {
              "separate launches, as a graph, or as one kernel with a grid-wide barrier.",
     .needs = NEEDS_KERNELS,
     .cases = BOTH_APIS "/way={launches,graph,barrier}",
+    .settings = without_default_stream,
     .rounds = 6,
     .state_bytes = sizeof(Stepper),
     .set_up = set_up_steps,

@@ -33,16 +33,17 @@ def test_worker_groups_take_turns(cuprobe):
 
 
 def test_asynchronous_loops_never_share_a_process_with_the_plain_one(cuprobe):
-    ways = [f"loop/way={way}" for way in ("driver", "pinned", "graph")]
+    ways = [f"loop/way={way}" for way in ("driver", "pinned", "graph", "graph_poll")]
     result = by_id(cuprobe.measure(*ways, processes=4))
     counts = {id_.split("=")[-2].split("/")[0]: len(m["processes"]) for id_, m in result.items()}
-    assert counts == {"driver": 4, "pinned": 3, "graph": 3}
+    assert counts == {"driver": 4, "pinned": 3, "graph": 3, "graph_poll": 3}
     assert groups_in_order(cuprobe, *ways, processes=1) == "01"
 
 
-def test_graphs_are_launched_where_no_other_probe_has_used_the_default_stream(cuprobe):
-    patterns = ["launch.issue/stream=default", "graph.launch/nodes=64"]
-    assert groups_in_order(cuprobe, *patterns, processes=1) == "01"
+def test_gaps_between_kernels_are_timed_where_no_probe_has_used_the_default_stream(cuprobe):
+    gaps = ["launch.gap", "launch.dependent", "graph.launch", "stream.event", "workload.steps"]
+    assert groups_in_order(cuprobe, *gaps, processes=1) == "1"
+    assert groups_in_order(cuprobe, "launch.issue/stream=default", gaps[0], processes=1) == "01"
 
 
 def test_a_case_never_gets_the_process_settings_of_another(cuprobe):
