@@ -28,37 +28,54 @@ static bool mixed_hardware(Finding *finding)
                fact_shown(finding->other->environment, "platform").text);
 }
 
-// Whether the figure is slower in `slower`, and the CPU's being so too explains that.
-static bool is_slower_by_cpu(const Measurement *slower, const Measurement *quicker)
+static bool is_slower_net_of_cpu(const Measurement *slower, const Measurement *quicker)
 {
-    if (ratio_of(slower, quicker).verdict != RATIO_SLOWER ||
-        !(cpu_factor(slower, quicker) > SLOWER_CPU))
+    if (ratio_of(slower, quicker).verdict != RATIO_SLOWER)
         return false;
     CpuRelation relation = fit_cpu_relation((const Measurement *[]){quicker, slower}, 2);
     Slowdown net = weigh_slowdown(quicker, slower, &relation, 1);
-    return net.change <= fmax(net.slower, SAME_WITHIN - 1);
+    return !(net.change <= fmax(net.slower, SAME_WITHIN - 1));
 }
 
-static bool cpu_explains(Finding *finding)
+// Whether the figure is slower in `slower`, and the CPU's being so too explains that.
+static bool is_slower_by_cpu(const Measurement *slower, const Measurement *quicker)
+{
+    return ratio_of(slower, quicker).verdict == RATIO_SLOWER &&
+           cpu_factor(slower, quicker) > SLOWER_CPU && !is_slower_net_of_cpu(slower, quicker);
+}
+
+// The first figure of launches that is slower in one of the two results, as `is_slower` judges it.
+static const Headline *find_slower_launch(const Finding *finding,
+                                          bool (*is_slower)(const Measurement *,
+                                                            const Measurement *))
 {
     for (const Headline *headline = headlines; headline->id; headline++) {
         const Measurement *first = result_ok(finding->other, headline->id);
         const Measurement *own = result_ok(finding->result, headline->id);
-        if (!first || !own || !id_matches(headline->id, "launch") ||
-            !(is_slower_by_cpu(own, first) || is_slower_by_cpu(first, own)))
-            continue;
-        bool is_slower = own->figure.median > first->figure.median;
-        double factor = cite(finding, headline->id) / first->figure.median;
-        return say(
-            finding,
-            "Launches are %s slower %s, and so is the CPU, by %s; the driver is not, as far as "
-            "that can tell.",
-            format_whole_share((is_slower ? factor : 1 / factor) - 1).text,
-            is_slower ? "here than in the first result" : "in the first result than here",
-            format_whole_share((is_slower ? cpu_factor(own, first) : cpu_factor(first, own)) - 1)
-                .text);
+        if (first && own && id_matches(headline->id, "launch") &&
+            (is_slower(own, first) || is_slower(first, own)))
+            return headline;
     }
-    return false;
+    return NULL;
+}
+
+// One figure that the CPU explains says nothing of launches while another differs by more.
+static bool cpu_explains(Finding *finding)
+{
+    const Headline *headline = find_slower_launch(finding, is_slower_by_cpu);
+    if (!headline || find_slower_launch(finding, is_slower_net_of_cpu))
+        return false;
+    const Measurement *first = result_ok(finding->other, headline->id);
+    const Measurement *own = result_ok(finding->result, headline->id);
+    bool is_slower = own->figure.median > first->figure.median;
+    double factor = cite(finding, headline->id) / first->figure.median;
+    return say(
+        finding,
+        "Launches are %s slower %s, and so is the CPU, by %s; the driver is not, as far as "
+        "that can tell.",
+        format_whole_share((is_slower ? factor : 1 / factor) - 1).text,
+        is_slower ? "here than in the first result" : "in the first result than here",
+        format_whole_share((is_slower ? cpu_factor(own, first) : cpu_factor(first, own)) - 1).text);
 }
 
 static bool driver_update(Finding *finding)

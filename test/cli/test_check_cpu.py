@@ -94,6 +94,16 @@ def test_compare_blames_the_driver_only_for_what_the_cpu_does_not_explain(cuprob
     ]
 
 
+def test_compare_does_not_blame_the_cpu_for_launches_if_it_explains_only_some(cuprobe):
+    def findings(file, sim):
+        cuprobe("run", f"{ISSUE}/", "launch.roundtrip/api=driver/", "-o", file, sim=sim)
+        return [found["id"] for found in cuprobe.json("compare", "a.json", file)["findings"]]
+
+    assert findings("a.json", "cpu=1") == []
+    assert findings("b.json", "cpu=1.5") == ["slower-cpu"]
+    assert findings("c.json", "cpu=1.5,start=12us") == []
+
+
 def test_the_overhead_has_the_spread_of_the_cpu_taken_out(cuprobe):
     runtime = ISSUE.replace("driver", "runtime")
     result = cuprobe.json("run", f"{ISSUE}/", f"{runtime}/", sim=f"{UNSTEADY},cpu_slope=1")
