@@ -29,37 +29,44 @@ static bool any_is_adjusted(const Gate *gate)
     return false;
 }
 
+static void add_judgement_row(Table *table, const Judgement *judgement, bool shows_net)
+{
+    bool bad = verdict_fails(judgement->verdict) || verdict_is_open(judgement->verdict);
+    table_add_row(table, bad ? TONE_WARNING : TONE_PLAIN);
+    table_add(table, "%s", judgement->id);
+    table_add(table, "%s%s", judgement->is_budget ? "under " : "",
+              format_time(judgement->reference_ns).text);
+    table_add(table, "%s", format_time(judgement->result_ns).text);
+    table_add(table, "%s", shown_change(judgement).text);
+    if (shows_net)
+        table_add(table, "%s", signed_share(judgement->net_change).text);
+    table_add(table, "%s", format_quantity(judgement->detectable, UNIT_SHARE).text);
+    table_add(table, "%s%s%s%s", gate_verdict_names[judgement->verdict],
+              judgement->measured_again ? ", measured again" : "", judgement->reason ? ": " : "",
+              judgement->reason ? judgement->reason : "");
+}
+
 static void add_judgements(Document *document, const Gate *gate, bool in_full)
 {
-    Table *table = NULL;
     size_t hidden = 0;
+    for (size_t i = 0; i < gate->judgements.count; i++)
+        hidden += !in_full && gate->judgements.items[i].verdict == GATE_PASS;
     bool shows_net = any_is_adjusted(gate);
-
-    for (size_t i = 0; i < gate->judgements.count; i++) {
-        const Judgement *judgement = &gate->judgements.items[i];
-        bool bad = verdict_fails(judgement->verdict) || verdict_is_open(judgement->verdict);
-        if (!in_full && judgement->verdict == GATE_PASS) {
-            hidden++;
-            continue;
+    Table *table =
+        hidden == gate->judgements.count
+            ? NULL
+            : document_add_table(
+                  document, shows_net ? "lrrrrrl" : "lrrrrl",
+                  shows_net ? "Measurement|Baseline|Now|Change|Net of CPU|Detectable|Verdict"
+                            : "Measurement|Baseline|Now|Change|Detectable|Verdict");
+    // What failed comes first, as hundreds of rows may follow.
+    for (int failed = 1; failed >= 0; failed--) {
+        for (size_t i = 0; i < gate->judgements.count; i++) {
+            const Judgement *judgement = &gate->judgements.items[i];
+            if (verdict_fails(judgement->verdict) == failed &&
+                (in_full || judgement->verdict != GATE_PASS))
+                add_judgement_row(table, judgement, shows_net);
         }
-        table =
-            table ? table
-                  : document_add_table(
-                        document, shows_net ? "lrrrrrl" : "lrrrrl",
-                        shows_net ? "Measurement|Baseline|Now|Change|Net of CPU|Detectable|Verdict"
-                                  : "Measurement|Baseline|Now|Change|Detectable|Verdict");
-        table_add_row(table, bad ? TONE_WARNING : TONE_PLAIN);
-        table_add(table, "%s", judgement->id);
-        table_add(table, "%s%s", judgement->is_budget ? "under " : "",
-                  format_time(judgement->reference_ns).text);
-        table_add(table, "%s", format_time(judgement->result_ns).text);
-        table_add(table, "%s", shown_change(judgement).text);
-        if (shows_net)
-            table_add(table, "%s", signed_share(judgement->net_change).text);
-        table_add(table, "%s", format_quantity(judgement->detectable, UNIT_SHARE).text);
-        table_add(table, "%s%s%s%s", gate_verdict_names[judgement->verdict],
-                  judgement->measured_again ? ", measured again" : "",
-                  judgement->reason ? ": " : "", judgement->reason ? judgement->reason : "");
     }
     if (hidden)
         document_add(document, BLOCK_PARAGRAPH, TONE_QUIET,

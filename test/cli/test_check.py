@@ -359,3 +359,10 @@ def test_pooling_keeps_what_the_runtime_adds(cuprobe):
     assert added["processes"] == pytest.approx([220] * 4, abs=2)
     assert added["low"] <= added["median"] == pytest.approx(220, abs=2)
     assert "+0.22" in cuprobe("pool", "1.json", "2.json").stdout
+
+
+def test_what_failed_is_listed_before_what_is_missing(cuprobe):
+    table = cuprobe("check", "h100", "h100-blocking", status=1).stdout.split("Verdict\n")[1]
+    failed = [" regression" in row for row in table.splitlines()]
+    assert "missing" in table and any(failed)
+    assert failed == sorted(failed, reverse=True)
