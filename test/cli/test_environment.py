@@ -250,9 +250,11 @@ def test_an_anonymous_result_names_no_machine_and_no_folder(cuprobe):
     named = cuprobe.measure(*arguments, **options)
     shared = cuprobe.measure(*arguments, "--anonymous", **options)
     gpu = named["environment"]["gpu"]
-    for private in (gpu["uuid"], gpu["pci_bus_id"], "secret", SIMULATED.parents[1].name):
-        assert private in json.dumps(named)
-        assert private not in json.dumps(shared)
+    # A short name such as "b" is in any result, so it is sought as a part of a path.
+    build_folder = re.escape(SIMULATED.parents[1].name) + r"[/\\]"
+    for private in (gpu["uuid"], re.escape(gpu["pci_bus_id"]), "secret", build_folder):
+        assert re.search(private, json.dumps(named))
+        assert not re.search(private, json.dumps(shared))
     assert named["environment"]["host"]["name"].lower()[:8] == socket.gethostname().lower()[:8]
     assert shared["environment"]["host"]["name"] is None
     assert medians(shared) == medians(named)
