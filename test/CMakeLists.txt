@@ -51,8 +51,9 @@ function(add_cli_tests python)
     set(parallel --numprocesses ${workers} --maxprocesses 8)
   endif()
   string(REPLACE ";" " " emulator "${CMAKE_CROSSCOMPILING_EMULATOR}")
+  # Without kept bytecode, every worker of every build spends a second on compiling the tests.
   set(environment CUPROBE_BUILD=${PROJECT_BINARY_DIR} CUPROBE_EMULATOR=${emulator}
-                  PYTHONDONTWRITEBYTECODE=1)
+                  PYTHONDONTWRITEBYTECODE=)
   if(CUPROBE_SANITIZE)
     list(APPEND environment CUPROBE_SANITIZED=1)
   endif()
