@@ -106,8 +106,10 @@ def check(name: str, options: argparse.Namespace) -> bool:
     for turn in range(options.rounds):
         summaries.append(traced(name, turn, options))
         measured += [measured_share(name, turn, options)] if CURES[name] else []
-    summary = sorted(summaries, key=lambda s: predicted_shares(name, s))[len(summaries) // 2]
-    likely, low, high = predicted_shares(name, summary)
+    summaries.sort(key=lambda summary: predicted_shares(name, summary))
+    shares = [predicted_shares(name, summary) for summary in summaries]
+    likely, low, high = map(statistics.median, zip(*shares, strict=True))
+    summary = summaries[len(summaries) // 2]
     first = summary["remedies"][0]
     found = [remedy["id"] for remedy in summary["remedies"][: len(CURES[name])]]
     cells = [name, " and ".join(found), f"{likely:.1%} ({low:.0%} to {high:.0%})"]
