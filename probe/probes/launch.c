@@ -108,6 +108,8 @@ const Probe launch_sustained = {
     .sample = sample_sustained,
 };
 
+// On an H100 under KVM, launches after the short pauses that follow a long one take up to six times
+// as long. So the long pauses come last.
 static bool is_long_pause(const char *id)
 {
     return id_number(id, "idle", 0) >= 100 * MILLISECOND;
@@ -147,6 +149,7 @@ const Probe launch_idle = {
     .cases = BOTH_APIS "/idle={100000,1000000,10000000} api=driver/idle={100000000,1000000000}",
     .settings = idle_settings,
     .stride = stride_of_pause,
+    .comes_last = is_long_pause,
     .warms_itself = true,
     .rounds = 6,
     .budget_ns = 36 * MILLISECOND,

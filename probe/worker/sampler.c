@@ -23,6 +23,7 @@ typedef struct Entry {
     Record control; // the same case a second time, if it is another's reference
     bool has_control;
     bool is_set_up;
+    bool comes_last;
     struct Entry *against; // the same case through the driver
     uint64_t size;         // its bytes or elements, if it has any
     uint64_t budget_ns;
@@ -129,7 +130,7 @@ static bool takes_part(const Entry *entry, size_t round, size_t rounds)
     return round % stride == 0;
 }
 
-static void run_rounds(Sampler *sampler, uint64_t *random_state)
+static void run_rounds(Sampler *sampler, bool of_last_cases, uint64_t *random_state)
 {
     const Probe *probe = sampler->probe;
     size_t rounds = probe->kind != KIND_SAMPLED ? 1
@@ -141,7 +142,8 @@ static void run_rounds(Sampler *sampler, uint64_t *random_state)
         size_t count = 0;
         for (size_t i = 0; i < sampler->count; i++) {
             const Entry *entry = &sampler->entries[i];
-            if (entry->record.status != STATUS_OK || !takes_part(entry, round, rounds))
+            if (entry->record.status != STATUS_OK || entry->comes_last != of_last_cases ||
+                !takes_part(entry, round, rounds))
                 continue;
             order[count++] = 2 * i;
             // Not in the first round, which tells whether the case is too long for a control.
@@ -225,6 +227,7 @@ static Entry make_entry(const Probe *probe, Device *device, const char *id)
         budget_ns =
             probe->headline_budget_ns ? probe->headline_budget_ns : HEADLINE_WEIGHT * budget_ns;
     return (Entry){.trial = trial,
+                   .comes_last = probe->comes_last && probe->comes_last(id),
                    .size = id_number(id, "bytes", id_number(id, "elements", 0)),
                    .budget_ns = budget_ns,
                    .round_ns = UINT64_MAX / 1024};
@@ -239,7 +242,8 @@ bool run_probe(const Probe *probe, Device *device, const Strings *ids, uint64_t 
     pair_up(&sampler);
     from_largest_down(&sampler, set_up);
     from_largest_down(&sampler, verify_and_warm_up);
-    run_rounds(&sampler, random_state);
+    run_rounds(&sampler, false, random_state);
+    run_rounds(&sampler, true, random_state);
     for (Entry *entry = sampler.entries; entry < end; entry++) {
         sample_tail(probe, entry);
         tear_down(probe, entry);

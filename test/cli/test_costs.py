@@ -259,6 +259,14 @@ def test_a_figure_does_not_depend_on_what_else_is_run(cuprobe):
     assert_recovered(cuprobe.measure(*modules, "wait.policy", processes=1), alone)
 
 
+def test_a_long_pause_does_not_slow_the_short_ones(cuprobe):
+    sim = f"{LAUNCH},idle_wake=50us,after_long_pause=30us"
+    found = medians(cuprobe.measure("launch.idle/api=driver", processes=1, sim=sim))
+    short, *long = (found[f"launch.idle/api=driver/idle={10**power}"] for power in (7, 8, 9))
+    assert short == pytest.approx(59_000, rel=0.01)
+    assert max(long) == pytest.approx(89_000, rel=0.01)
+
+
 @pytest.mark.parametrize("depth", [100, 3000])
 def test_the_queue_depth_is_found(cuprobe, depth):
     result = cuprobe.measure("launch.queue", processes=1, sim=f"queue={depth}")

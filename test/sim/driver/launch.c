@@ -66,7 +66,9 @@ static double wake_up_ns(void)
     double pause_ns = (double)sim_pause_ns();
     if (pause_ns < settings->idle_after)
         return 0;
-    return settings->idle_wake * (pause_ns < 10e6 ? pause_ns / 10e6 : 1);
+    double lasting_ns = sim_gpu()->had_long_pause ? settings->after_long_pause : 0;
+    sim_gpu()->had_long_pause = sim_gpu()->had_long_pause || pause_ns >= 100e6;
+    return lasting_ns + settings->idle_wake * (pause_ns < 10e6 ? pause_ns / 10e6 : 1);
 }
 
 static void pay(const Launch *launch, const Function *function, int argument_bytes)
