@@ -174,23 +174,29 @@ static double rank_results(const Results *results, WorkloadVerdict *workload)
 
 void judge_workloads(const Results *results, WorkloadVerdicts *workloads)
 {
-    // Of two figures, the one that differs by more time tells.
-    static const char *const kinds[][3] = {
+    // A title, one or two figures, and its name in JSON if that is not the title. Of two figures,
+    // the one that differs by more time tells.
+    static const char *const kinds[][4] = {
         {"Many short kernels, queued without waiting", "launch.sustained/api=driver"},
         {"CPU work that overlaps its launches", "launch.issue/api=driver"},
         {"Loops that wait for every kernel", "launch.roundtrip/api=driver"},
         {"Reading small results back", "copy.d2h/api=driver/bytes=4/memory=pageable"},
         {"Graphs", "graph.launch/api=driver/nodes=64"},
-        {"Bulk transfers, pinned", "copy.h2d/api=driver/bytes=33554432/memory=pinned"},
-        {"Bulk transfers, pageable", "copy.h2d/api=driver/bytes=33554432/memory=pageable"},
+        {"Bulk uploads, pinned", "copy.h2d/api=driver/bytes=33554432/memory=pinned", NULL,
+         "Bulk transfers, pinned"},
+        {"Bulk uploads, pageable", "copy.h2d/api=driver/bytes=33554432/memory=pageable", NULL,
+         "Bulk transfers, pageable"},
+        {"Bulk downloads, pinned", "copy.d2h/api=driver/bytes=33554432/memory=pinned"},
+        {"Bulk downloads, pageable", "copy.d2h/api=driver/bytes=33554432/memory=pageable"},
         {"Allocating as it goes", "alloc.device/api=driver/bytes=16777216"},
         {"Short-lived processes", "context.create", "context.init"},
         {"Kernels bound by the GPU's memory", "memory.read/bytes=2147483648/memory=device",
          "memory.read/bytes=268435456/memory=device"},
     };
     for (size_t k = 0; k < COUNT_OF(kinds); k++) {
-        WorkloadVerdict workload = {.work = kinds[k][0], .id = kinds[k][1]};
-        WorkloadVerdict second = {.work = kinds[k][0], .id = kinds[k][2]};
+        const char *name = kinds[k][3] ? kinds[k][3] : kinds[k][0];
+        WorkloadVerdict workload = {.title = kinds[k][0], .name = name, .id = kinds[k][1]};
+        WorkloadVerdict second = {.title = kinds[k][0], .name = name, .id = kinds[k][2]};
         double gap_ns = rank_results(results, &workload);
         double second_gap_ns = second.id ? rank_results(results, &second) : -1;
         if (gap_ns >= 0 || second_gap_ns >= 0)

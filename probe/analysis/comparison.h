@@ -14,7 +14,8 @@ Ratio ratio_at(const Results *results, size_t index, const char *id);
 
 // A kind of work, and the figure that decides its speed.
 typedef struct {
-    const char *work;
+    const char *title;
+    const char *name; // for scripts, so it never changes
     const char *id;
     size_t best, worst; // results
     Ratio ratio;        // of the worst over the best

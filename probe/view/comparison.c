@@ -120,7 +120,7 @@ static void add_workloads(Document *document, const Comparison *comparison)
     for (size_t i = 0; i < comparison->workloads.count; i++) {
         const WorkloadVerdict *workload = &comparison->workloads.items[i];
         table_add_row(table, workload->ratio.verdict == RATIO_SLOWER ? TONE_PLAIN : TONE_QUIET);
-        table_add(table, "%s", workload->work);
+        table_add(table, "%s", workload->title);
         table_add(table, "%s", conclusion(comparison, workload).text);
     }
     document_add(document, BLOCK_PARAGRAPH, TONE_QUIET,
@@ -285,7 +285,7 @@ static void write_data(Report *report, const Comparison *comparison)
         bool gains = workload->ratio.verdict == RATIO_SLOWER;
         json_array_append_new(
             workloads,
-            json_pack("{ss ss so so}", "work", workload->work, "id", workload->id, "fastest",
+            json_pack("{ss ss so so}", "work", workload->name, "id", workload->id, "fastest",
                       json_text(gains ? report->names.items[workload->best] : NULL), "conclusion",
                       json_text(conclusion(comparison, workload).text)));
     }

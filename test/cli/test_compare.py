@@ -125,6 +125,16 @@ def test_a_slow_cuinit_counts_against_short_lived_processes(cuprobe):
     assert re.search(r"Short-lived processes +a.json is 10.0× as fast as b.json", text)
 
 
+def test_uploads_and_downloads_each_get_a_conclusion(cuprobe):
+    download = PINNED.replace("h2d", "d2h")
+    pair = [result(figure(PINNED, 8e5), figure(download, ns)) for ns in (8e5, 16e5)]
+    text = cuprobe("compare", *files(cuprobe, *pair)).stdout
+    assert re.search(r"Bulk uploads, pinned +no gain", text)
+    assert re.search(r"Bulk downloads, pinned +a.json is 2.00× as fast as b.json", text)
+    named = {m["work"]: m["id"] for m in compared(cuprobe, *pair)["meanings"]}
+    assert named == {"Bulk transfers, pinned": PINNED, "Bulk downloads, pinned": download}
+
+
 def test_every_format_has_the_comparison(cuprobe):
     slower = result(figure(ISSUE, 7200), facts={"platform": "wddm"})
     names = files(cuprobe, result(), slower)
