@@ -1,5 +1,6 @@
 #include "analysis/findings.h"
 
+#include "analysis/ratio.h"
 #include "analysis/statistics.h"
 #include "result/file.h"
 
@@ -32,7 +33,8 @@ bool gains(Finding *finding, const char *slow, const char *quick, double factor,
     double quick_ns = cite(finding, quick);
     *times = (Times){format_time(slow_ns), format_time(quick_ns)};
     finding->gain = slow_ns / quick_ns;
-    return finding->gain >= factor && isfinite(finding->gain);
+    return finding->gain >= factor && isfinite(finding->gain) &&
+           !may_be_noise(result_ok(finding->result, slow), result_ok(finding->result, quick));
 }
 
 bool say(Finding *finding, const char *format, ...)

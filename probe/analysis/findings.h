@@ -100,7 +100,8 @@ typedef struct {
     Phrase slow, quick;
 } Times;
 
-// For rules. Sets the gain, and is true if the first id takes at least `factor` times as long.
+// For rules. Sets the gain, and is true if the first id takes at least `factor` times as long,
+// unless their intervals allow that it takes no longer.
 bool gains(Finding *finding, const char *slow, const char *quick, double factor, Times *times);
 // For rules. Adds to the summary, and is true.
 bool say(Finding *finding, const char *format, ...) PRINTF_LIKE(2, 3);

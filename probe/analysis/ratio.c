@@ -40,6 +40,11 @@ Ratio ratio_of(const Measurement *other, const Measurement *first)
     return ratio;
 }
 
+bool may_be_noise(const Measurement *slow, const Measurement *quick)
+{
+    return ratio_of(slow, quick).factor.low <= 1;
+}
+
 Phrase format_ratio(Ratio ratio)
 {
     Phrase factor = format_quantity(ratio.factor.median, UNIT_RATIO);

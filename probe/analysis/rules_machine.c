@@ -60,14 +60,13 @@ static bool persistence_off(Finding *finding)
 
 static bool many_gpus(Finding *finding)
 {
-    double all_ns = cite(finding, "context.init");
-    double one_ns = cite(finding, "context.init/visible=one");
-    finding->gain = all_ns / one_ns;
+    Times times;
+    bool is_slower =
+        gains(finding, "context.init", "context.init/visible=one", HEALTHY_SPREAD, &times);
     finding->ruled_out = !(fact_number(facts_of(finding), "gpu.visible_gpus") > 1);
-    return !finding->ruled_out && finding->gain > HEALTHY_SPREAD &&
-           say(finding, "cuInit takes %s with %s GPUs visible, and %s with one.",
-               format_time(all_ns).text, fact_shown(facts_of(finding), "gpu.visible_gpus").text,
-               format_time(one_ns).text);
+    return !finding->ruled_out && is_slower &&
+           say(finding, "cuInit takes %s with %s GPUs visible, and %s with one.", times.slow.text,
+               fact_shown(facts_of(finding), "gpu.visible_gpus").text, times.quick.text);
 }
 
 static bool jit_cache(Finding *finding)
@@ -171,6 +170,8 @@ static bool far_node(Finding *finding)
     if (cite_optional(finding, PINNED_UPLOAD) > HEALTHY_SPREAD * near_ns)
         finding->severity = SEVERITY_WARNING;
     return finding->gain > HEALTHY_SPREAD &&
+           !may_be_noise(result_ok(finding->result, upload_from(far).text),
+                         result_ok(finding->result, upload_from(near).text)) &&
            say(finding,
                "Pinned uploads reach %s from NUMA node %d and %s from node %d. The GPU's node is "
                "%s.",

@@ -4,6 +4,7 @@
 
 #include "analysis/curves.h"
 #include "analysis/peers.h"
+#include "analysis/ratio.h"
 
 #include <math.h>
 
@@ -97,7 +98,8 @@ static bool peer_access(Finding *finding)
 {
     Pair best = best_pair(finding->result, gain_by_access);
     finding->gain = best.direct ? gain_by_access(&best) : 1;
-    return best.direct && finding->gain >= 1.5 && say_both_ways(finding, &best);
+    return best.direct && finding->gain >= 1.5 && !may_be_noise(best.staged, best.direct) &&
+           say_both_ways(finding, &best);
 }
 
 static bool uneven_peers(Finding *finding)
@@ -107,7 +109,8 @@ static bool uneven_peers(Finding *finding)
     if (!slowest.direct || !fastest.direct)
         return false;
     finding->gain = slowness(&slowest) / slowness(&fastest);
-    if (!(finding->gain >= 2) || is_faulty(&slowest))
+    if (!(finding->gain >= 2) || may_be_noise(slowest.direct, fastest.direct) ||
+        is_faulty(&slowest))
         return false;
     Phrase least = cited_bandwidth(finding, slowest.direct);
     return say(finding, "Copies reach %s from GPU %u to GPU %u, and %s from GPU %u to GPU %u.",

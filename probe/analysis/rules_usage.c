@@ -55,13 +55,22 @@ static bool wait_policy(Finding *finding)
                cpu.slow.text, cpu.quick.text, format_time(fmax(delay_ns, 0)).text);
 }
 
+// Names the shortest pause that matters.
 static bool idle(Finding *finding)
 {
-    Times times;
-    return gains(finding, "launch.idle/api=driver/idle=10000000",
-                 "launch.idle/api=driver/idle=100000", 2, &times) &&
-           say(finding, "After a pause of 10 ms a launch and its wait take %s; after 0.1 ms, %s.",
-               times.slow.text, times.quick.text);
+    static const char *const pauses[][2] = {{"launch.idle/api=driver/idle=10000000", "10 ms"},
+                                            {"launch.idle/api=driver/idle=100000000", "100 ms"},
+                                            {"launch.idle/api=driver/idle=1000000000", "1 s"}};
+    for (size_t i = 0; i < COUNT_OF(pauses); i++) {
+        Times times;
+        if (i > 0 && !was_run(finding->result, pauses[i][0]))
+            continue;
+        if (gains(finding, pauses[i][0], "launch.idle/api=driver/idle=100000", 2, &times))
+            return say(finding,
+                       "After a pause of %s a launch and its wait take %s; after 0.1 ms, %s.",
+                       pauses[i][1], times.slow.text, times.quick.text);
+    }
+    return false;
 }
 
 static bool threads(Finding *finding)

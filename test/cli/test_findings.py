@@ -6,6 +6,7 @@ import re
 from dataclasses import dataclass, field
 
 import pytest
+import saved
 from harness import ROOT, WINDOWS, native_only
 
 ISSUE = "launch.issue/api=driver/"
@@ -271,6 +272,49 @@ def test_a_rule_is_silent_without_it(cuprobe, case):
     assert case.rule not in findings_of(healthy)
     assert case.rule not in [rule["id"] for rule in healthy["unchecked"]]
     assert warnings_of(healthy) == set()
+
+
+def saved_findings(cuprobe, times, margin=0.01):
+    facts = {"gpu.visible_gpus": 8, "host.numa_nodes": 2}
+    figures = (saved.figure(name, ns, margin) for name, ns in times.items())
+    return findings_of(show(cuprobe, saved.result(*figures, facts=facts)))
+
+
+def pause(ns):
+    return f"launch.idle/api=driver/idle={ns}"
+
+
+def pair(source, target, access):
+    return f"peer.copy/access={access}/api=driver/bytes=33554432/from={source}/to={target}"
+
+
+NODE = f"{UPLOAD}/memory=registered/node="
+
+
+@pytest.mark.parametrize(
+    ("rule", "times"),
+    [
+        ("idle-wake-up", {pause(10**7): 30e3, pause(10**5): 10e3}),
+        ("many-gpus", {"context.init": 3e8, "context.init/visible=one": 1e8}),
+        ("far-numa-node", {f"{NODE}0": 3e6, f"{NODE}1": 1e6}),
+        ("peer-access", {pair(0, 1, "off"): 3e6, pair(0, 1, "on"): 1e6}),
+        (
+            "uneven-peers",
+            {pair(0, 1, "on"): 3e6, pair(1, 0, "on"): 1e6}
+            | {pair(0, 1, "off"): 3e6, pair(1, 0, "off"): 3e6},
+        ),
+    ],
+)
+def test_a_difference_within_the_noise_is_no_finding(cuprobe, rule, times):
+    assert rule in saved_findings(cuprobe, times, margin=1)
+    assert rule not in saved_findings(cuprobe, times, margin=1.5)
+
+
+@pytest.mark.parametrize(("slow_from", "named"), [(7, "10 ms"), (8, "100 ms"), (9, "1 s")])
+def test_the_shortest_pause_that_slows_a_launch_is_named(cuprobe, slow_from, named):
+    times = {pause(10**power): 70e3 if power >= slow_from else 10e3 for power in range(5, 10)}
+    summary = saved_findings(cuprobe, times)["idle-wake-up"]["summary"]
+    assert summary.startswith(f"After a pause of {named} a launch and its wait take 70.0 µs")
 
 
 def test_every_rule_has_a_scenario():
