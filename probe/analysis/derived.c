@@ -162,13 +162,6 @@ bool fuses_too_many(const char *id)
     return way && way_fuses(way) && id_number(id, "kernels", 0) > MOST_KERNELS_TO_FUSE;
 }
 
-bool is_measurably_slower(const Measurement *way, const Measurement *than)
-{
-    Ratio ratio = ratio_of(way, than);
-    return isnan(ratio.factor.low) ? ratio.factor.median > SAME_WITHIN
-                                   : ratio.verdict == RATIO_SLOWER;
-}
-
 void find_quickest_ways(const Ranking *ranking, bool with_every_result, Ranking *tied)
 {
     for (size_t i = 0; i < ranking->count; i++) {

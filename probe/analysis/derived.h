@@ -42,8 +42,6 @@ bool fuses_too_many(const char *id);
 // The quickest of the ways that can be advised, and those that are not measurably slower. They are
 // taken from the ways that give the host every result, or else from those that do not.
 void find_quickest_ways(const Ranking *ranking, bool with_every_result, Ranking *tied);
-// Without intervals, two figures within 5% are tied.
-bool is_measurably_slower(const Measurement *way, const Measurement *than);
 
 // All of the above, and the curves, for a result's JSON.
 json_t *analysis_to_json(const Result *result);

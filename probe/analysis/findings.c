@@ -34,7 +34,8 @@ bool gains(Finding *finding, const char *slow, const char *quick, double factor,
     *times = (Times){format_time(slow_ns), format_time(quick_ns)};
     finding->gain = slow_ns / quick_ns;
     return finding->gain >= factor && isfinite(finding->gain) &&
-           !may_be_noise(result_ok(finding->result, slow), result_ok(finding->result, quick));
+           is_measurably_slower(result_ok(finding->result, slow),
+                                result_ok(finding->result, quick));
 }
 
 bool say(Finding *finding, const char *format, ...)

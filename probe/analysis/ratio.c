@@ -40,9 +40,11 @@ Ratio ratio_of(const Measurement *other, const Measurement *first)
     return ratio;
 }
 
-bool may_be_noise(const Measurement *slow, const Measurement *quick)
+bool is_measurably_slower(const Measurement *slow, const Measurement *than)
 {
-    return ratio_of(slow, quick).factor.low <= 1;
+    Ratio ratio = ratio_of(slow, than);
+    return isnan(ratio.factor.low) ? ratio.factor.median > SAME_WITHIN
+                                   : ratio.verdict == RATIO_SLOWER;
 }
 
 Phrase format_ratio(Ratio ratio)

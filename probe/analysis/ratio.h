@@ -23,8 +23,8 @@ typedef struct {
 // excludes one is slower or faster.
 // Either may be NULL. Counts and sizes are the same if equal, and are otherwise not judged.
 Ratio ratio_of(const Measurement *other, const Measurement *first);
-// True if the intervals allow that `slow` takes no longer than `quick`; false without intervals.
-bool may_be_noise(const Measurement *slow, const Measurement *quick);
+// Without intervals, two figures within 5% are tied.
+bool is_measurably_slower(const Measurement *slow, const Measurement *than);
 // "1.25× (1.20 to 1.31)"
 Phrase format_ratio(Ratio ratio);
 

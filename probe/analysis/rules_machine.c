@@ -164,14 +164,14 @@ static bool far_node(Finding *finding)
         near_ns = fmin(near_ns, ns);
         far_ns = fmax(far_ns, ns);
     }
-    finding->gain = far_ns / near_ns;
+    Times times;
+    bool is_slower =
+        gains(finding, upload_from(far).text, upload_from(near).text, HEALTHY_SPREAD, &times);
     finding->lacks_figures = nodes_run < 2;
     finding->ruled_out = !(fact_number(facts_of(finding), "host.numa_nodes") > 1);
     if (cite_optional(finding, PINNED_UPLOAD) > HEALTHY_SPREAD * near_ns)
         finding->severity = SEVERITY_WARNING;
-    return finding->gain > HEALTHY_SPREAD &&
-           !may_be_noise(result_ok(finding->result, upload_from(far).text),
-                         result_ok(finding->result, upload_from(near).text)) &&
+    return is_slower &&
            say(finding,
                "Pinned uploads reach %s from NUMA node %d and %s from node %d. The GPU's node is "
                "%s.",

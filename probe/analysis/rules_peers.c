@@ -98,7 +98,7 @@ static bool peer_access(Finding *finding)
 {
     Pair best = best_pair(finding->result, gain_by_access);
     finding->gain = best.direct ? gain_by_access(&best) : 1;
-    return best.direct && finding->gain >= 1.5 && !may_be_noise(best.staged, best.direct) &&
+    return best.direct && finding->gain >= 1.5 && is_measurably_slower(best.staged, best.direct) &&
            say_both_ways(finding, &best);
 }
 
@@ -109,7 +109,7 @@ static bool uneven_peers(Finding *finding)
     if (!slowest.direct || !fastest.direct)
         return false;
     finding->gain = slowness(&slowest) / slowness(&fastest);
-    if (!(finding->gain >= 2) || may_be_noise(slowest.direct, fastest.direct) ||
+    if (!(finding->gain >= 2) || !is_measurably_slower(slowest.direct, fastest.direct) ||
         is_faulty(&slowest))
         return false;
     Phrase least = cited_bandwidth(finding, slowest.direct);
