@@ -84,9 +84,9 @@ struct Probe {
     // 2 for a case that takes so long that only every second worker runs it, and so on; may be
     // NULL.
     size_t (*stride)(const char *id);
-    // True for a case that changes the samples after it, and so is sampled once the other cases
-    // have had all their rounds; may be NULL.
-    bool (*comes_last)(const char *id);
+    // For cases that change the samples after them: those of a lower stage have all their rounds
+    // first. May be NULL.
+    uint64_t (*stage)(const char *id);
 
     // The parameters of its cases, as add_cases takes them. With neither, it has one case.
     const char *cases;

@@ -108,16 +108,21 @@ const Probe launch_sustained = {
     .sample = sample_sustained,
 };
 
-// On an H100 under KVM, launches after the short pauses that follow a long one take up to six times
-// as long. So the long pauses come last.
+// Under KVM, a pause makes the launches after shorter pauses up to six times as slow for a while.
+// So the pause is also a case's stage.
+static uint64_t pause_ns(const char *id)
+{
+    return id_number(id, "idle", 0);
+}
+
 static bool is_long_pause(const char *id)
 {
-    return id_number(id, "idle", 0) >= 100 * MILLISECOND;
+    return pause_ns(id) >= 100 * MILLISECOND;
 }
 
 static size_t stride_of_pause(const char *id)
 {
-    return id_number(id, "idle", 0) >= SECOND ? 4 : is_long_pause(id) ? 2 : 1;
+    return pause_ns(id) >= SECOND ? 4 : is_long_pause(id) ? 2 : 1;
 }
 
 static bool set_up_idle(Trial *trial)
@@ -130,7 +135,7 @@ static bool set_up_idle(Trial *trial)
 static void sample_after_idling(Trial *trial)
 {
     double mhz = 0;
-    os_idle_ns(id_number(trial->id, "idle", 0));
+    os_idle_ns(pause_ns(trial->id));
     sample_roundtrip(trial);
     if (is_long_pause(trial->id) && read_gpu_clock(trial->device, &mhz))
         trial_record(trial, "cycles_per_us", UNIT_CYCLES, mhz);
@@ -149,7 +154,7 @@ const Probe launch_idle = {
     .cases = BOTH_APIS "/idle={100000,1000000,10000000} api=driver/idle={100000000,1000000000}",
     .settings = idle_settings,
     .stride = stride_of_pause,
-    .comes_last = is_long_pause,
+    .stage = pause_ns,
     .warms_itself = true,
     .rounds = 6,
     .budget_ns = 36 * MILLISECOND,

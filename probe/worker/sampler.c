@@ -23,9 +23,9 @@ typedef struct Entry {
     Record control; // the same case a second time, if it is another's reference
     bool has_control;
     bool is_set_up;
-    bool comes_last;
     struct Entry *against; // the same case through the driver
     uint64_t size;         // its bytes or elements, if it has any
+    uint64_t stage;
     uint64_t budget_ns;
     uint64_t round_ns; // the least that a round of it has taken
 } Entry;
@@ -130,7 +130,7 @@ static bool takes_part(const Entry *entry, size_t round, size_t rounds)
     return round % stride == 0;
 }
 
-static void run_rounds(Sampler *sampler, bool of_last_cases, uint64_t *random_state)
+static void run_rounds(Sampler *sampler, uint64_t stage, uint64_t *random_state)
 {
     const Probe *probe = sampler->probe;
     size_t rounds = probe->kind != KIND_SAMPLED ? 1
@@ -142,7 +142,7 @@ static void run_rounds(Sampler *sampler, bool of_last_cases, uint64_t *random_st
         size_t count = 0;
         for (size_t i = 0; i < sampler->count; i++) {
             const Entry *entry = &sampler->entries[i];
-            if (entry->record.status != STATUS_OK || entry->comes_last != of_last_cases ||
+            if (entry->record.status != STATUS_OK || entry->stage != stage ||
                 !takes_part(entry, round, rounds))
                 continue;
             order[count++] = 2 * i;
@@ -159,6 +159,16 @@ static void run_rounds(Sampler *sampler, bool of_last_cases, uint64_t *random_st
         }
     }
     free(order);
+}
+
+// UINT64_MAX after the last.
+static uint64_t stage_after(const Sampler *sampler, uint64_t stage)
+{
+    uint64_t next = UINT64_MAX;
+    for (size_t i = 0; i < sampler->count; i++)
+        if (sampler->entries[i].stage > stage)
+            next = MIN(next, sampler->entries[i].stage);
+    return next;
 }
 
 // Reading the clock after each operation slows a batch, so these samples give quantiles only.
@@ -227,7 +237,7 @@ static Entry make_entry(const Probe *probe, Device *device, const char *id)
         budget_ns =
             probe->headline_budget_ns ? probe->headline_budget_ns : HEADLINE_WEIGHT * budget_ns;
     return (Entry){.trial = trial,
-                   .comes_last = probe->comes_last && probe->comes_last(id),
+                   .stage = probe->stage ? probe->stage(id) : 0,
                    .size = id_number(id, "bytes", id_number(id, "elements", 0)),
                    .budget_ns = budget_ns,
                    .round_ns = UINT64_MAX / 1024};
@@ -242,8 +252,8 @@ bool run_probe(const Probe *probe, Device *device, const Strings *ids, uint64_t 
     pair_up(&sampler);
     from_largest_down(&sampler, set_up);
     from_largest_down(&sampler, verify_and_warm_up);
-    run_rounds(&sampler, false, random_state);
-    run_rounds(&sampler, true, random_state);
+    for (uint64_t stage = 0; stage != UINT64_MAX; stage = stage_after(&sampler, stage))
+        run_rounds(&sampler, stage, random_state);
     for (Entry *entry = sampler.entries; entry < end; entry++) {
         sample_tail(probe, entry);
         tear_down(probe, entry);

@@ -259,12 +259,11 @@ def test_a_figure_does_not_depend_on_what_else_is_run(cuprobe):
     assert_recovered(cuprobe.measure(*modules, "wait.policy", processes=1), alone)
 
 
-def test_a_long_pause_does_not_slow_the_short_ones(cuprobe):
-    sim = f"{LAUNCH},idle_wake=50us,after_long_pause=30us"
+def test_a_pause_does_not_slow_the_shorter_ones(cuprobe):
+    sim = f"{LAUNCH},idle_wake=50us,after_longer_pause=30us"
     found = medians(cuprobe.measure("launch.idle/api=driver", processes=1, sim=sim))
-    short, *long = (found[f"launch.idle/api=driver/idle={10**power}"] for power in (7, 8, 9))
-    assert short == pytest.approx(59_000, rel=0.01)
-    assert max(long) == pytest.approx(89_000, rel=0.01)
+    by_pause = [found[f"launch.idle/api=driver/idle={10**power}"] for power in range(5, 10)]
+    assert by_pause == pytest.approx([9_500, 14_000, 59_000, 59_000, 59_000], rel=0.02)
 
 
 @pytest.mark.parametrize("depth", [100, 3000])

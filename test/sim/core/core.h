@@ -53,7 +53,8 @@ typedef struct {
     // Shows the GPU the host's memory as it is at `from_ns`, and runs it until `to_ns`.
     void (*advance)(uint64_t from_ns, uint64_t to_ns);
     int contexts, captures;
-    bool busy, had_long_pause;
+    bool busy;
+    double longest_pause_ns;
     uint64_t last_work_ns;
     uint64_t slow_until_ns; // its clock is low after a long pause
     uint64_t last_call_ns;  // when the last driver call to return does so

@@ -41,7 +41,7 @@
     X(fault, 30e3) X(fault_bandwidth, 4) X(prefetch_bandwidth, 20) \
     X(peer_bandwidth, 300) X(staged_bandwidth, 25) X(slow_peer_bandwidth, 1) \
     X(ipc_export, 30e3) X(ipc_open, 200e3) X(dependent_gap, 700) X(cluster_overhead, 100) \
-    X(idle_mhz, 0) X(after_long_pause, 0) \
+    X(idle_mhz, 0) X(after_longer_pause, 0) \
     X(cupti_attach, 2e6) X(cupti_launch, 1200) \
     X(noise, 0) X(process_noise, 0) X(drift, 0) X(tail, 0) X(cpu, 1) X(cpu_noise, 0) X(cpu_slope, 0.5)
 

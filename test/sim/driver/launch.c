@@ -66,8 +66,10 @@ static double wake_up_ns(void)
     double pause_ns = (double)sim_pause_ns();
     if (pause_ns < settings->idle_after)
         return 0;
-    double lasting_ns = sim_gpu()->had_long_pause ? settings->after_long_pause : 0;
-    sim_gpu()->had_long_pause = sim_gpu()->had_long_pause || pause_ns >= 100e6;
+    double *longest_ns = &sim_gpu()->longest_pause_ns;
+    double lasting_ns = *longest_ns >= 5 * pause_ns ? settings->after_longer_pause : 0;
+    if (pause_ns > *longest_ns)
+        *longest_ns = pause_ns;
     return lasting_ns + settings->idle_wake * (pause_ns < 10e6 ? pause_ns / 10e6 : 1);
 }
 
