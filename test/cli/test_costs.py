@@ -263,7 +263,7 @@ def test_a_pause_does_not_slow_the_shorter_ones(cuprobe):
     sim = f"{LAUNCH},idle_wake=50us,after_longer_pause=30us"
     found = medians(cuprobe.measure("launch.idle/api=driver", processes=1, sim=sim))
     by_pause = [found[f"launch.idle/api=driver/idle={10**power}"] for power in range(5, 10)]
-    assert by_pause == pytest.approx([9_500, 14_000, 59_000, 59_000, 59_000], rel=0.02)
+    assert by_pause == pytest.approx([9_500, 14_000, 59_000, 59_000, 59_000], rel=0.01)
 
 
 @pytest.mark.parametrize("depth", [100, 3000])
