@@ -108,14 +108,11 @@ static void finding_free(Finding *finding)
 static void apply_rules(Findings *findings, const Rule *rule, const Finding *about)
 {
     for (; rule->id; rule++) {
-        Finding finding = {rule,
-                           rule->severity,
-                           .gain = 1,
-                           .is_symptom = about->is_symptom,
-                           .result = about->result,
-                           .other = about->other,
-                           .references = about->references,
-                           .so_far = findings};
+        Finding finding = *about;
+        finding.rule = rule;
+        finding.severity = rule->severity;
+        finding.gain = 1;
+        finding.so_far = findings;
         bool applies = rule->applies(&finding);
         bool lacks_probes = rule->needs && finding.lacks_figures;
         if (!applies) {
@@ -183,9 +180,14 @@ void examine_alone(Findings *findings, const Result *result)
     examine_result(findings, result, &references);
 }
 
-void examine_comparison(Findings *findings, const Result *first, const Result *other)
+void examine_comparison(Findings *findings, const Result *results, const Strings *names)
 {
-    apply_rules(findings, comparison_rules, &(Finding){.result = other, .other = first});
+    for (size_t r = 1; r < names->count; r++)
+        apply_rules(findings, comparison_rules,
+                    &(Finding){.result = &results[r],
+                               .name = names->items[r],
+                               .other = &results[0],
+                               .other_name = names->items[0]});
 }
 
 void examine_for_warnings(Findings *findings, const Result *result, const char *name)

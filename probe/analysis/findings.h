@@ -38,7 +38,9 @@ typedef struct {
     bool is_symptom; // it says that a figure is slow, and so follows the warnings that name a cause
     bool lacks_figures; // the rule read one that the run did not include
     const Result *result;
-    const Result *other; // the earlier of a comparison
+    // While a rule about two results runs:
+    const Result *other; // the earlier one
+    const char *name, *other_name;
     // While a rule about one result runs:
     const Results *references;
     Findings *so_far;
@@ -71,7 +73,8 @@ const Result *find_recording(const Result *result, const Results *references);
 bool has_verdict(const Result *result);
 // The results must outlive the findings.
 void examine_result(Findings *findings, const Result *result, const Results *references);
-void examine_comparison(Findings *findings, const Result *first, const Result *other);
+// Adds what is found between the first of the named results and each later one.
+void examine_comparison(Findings *findings, const Result *results, const Strings *names);
 // Against the built-in recordings, which are loaded once.
 void examine_alone(Findings *findings, const Result *result);
 // Adds only the warnings about one of several results, each starting with its name.

@@ -71,10 +71,11 @@ static bool cpu_explains(Finding *finding)
     double factor = cite(finding, headline->id) / first->figure.median;
     return say(
         finding,
-        "Launches are %s slower %s, and so is the CPU, by %s; the driver is not, as far as "
-        "that can tell.",
+        "Launches are %s slower in %s than in %s, and so is the CPU, by %s. That is enough to "
+        "explain it.",
         format_whole_share((is_slower ? factor : 1 / factor) - 1).text,
-        is_slower ? "here than in the first result" : "in the first result than here",
+        is_slower ? finding->name : finding->other_name,
+        is_slower ? finding->other_name : finding->name,
         format_whole_share((is_slower ? cpu_factor(own, first) : cpu_factor(first, own)) - 1).text);
 }
 

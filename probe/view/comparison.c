@@ -299,8 +299,7 @@ static void write_data(Report *report, const Comparison *comparison)
 // Of each result's own findings only the warnings matter here: they may explain a difference.
 static void examine(Report *report)
 {
-    for (size_t r = 1; r < report->result_count; r++)
-        examine_comparison(&report->findings, &report->results[0], &report->results[r]);
+    examine_comparison(&report->findings, report->results, &report->names);
     for (size_t r = 0; r < report->result_count; r++)
         examine_for_warnings(&report->findings, &report->results[r], report->names.items[r]);
 }

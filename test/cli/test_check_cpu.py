@@ -104,6 +104,14 @@ def test_compare_does_not_blame_the_cpu_for_launches_if_it_explains_only_some(cu
     assert findings("c.json", "cpu=1.5,start=12us") == []
 
 
+@pytest.mark.parametrize("order", [("quick", "slow"), ("slow", "quick")])
+def test_compare_names_the_result_with_the_slower_cpu(cuprobe, order):
+    measure(cuprobe, "quick.json")
+    measure(cuprobe, "slow.json", "cpu=1.5")
+    (found,) = cuprobe.json("compare", *(f"{name}.json" for name in order))["findings"]
+    assert "slower in slow.json than in quick.json," in found["summary"]
+
+
 def test_the_overhead_has_the_spread_of_the_cpu_taken_out(cuprobe):
     runtime = ISSUE.replace("driver", "runtime")
     result = cuprobe.json("run", f"{ISSUE}/", f"{runtime}/", sim=f"{UNSTEADY},cpu_slope=1")
