@@ -55,7 +55,7 @@ static bool differs_widely(const char *id)
 {
     return id_matches(id, "alloc") || id_matches(id, "query") || id_matches(id, "managed") ||
            id_matches(id, "peer") || id_matches(id, "stream.host_function") ||
-           id_number(id, "idle", 0) >= 100 * MILLISECOND;
+           id_number(id, "idle", 0) >= LONG_PAUSE_NS;
 }
 
 static int kind_of(const char *id)

@@ -43,6 +43,8 @@ typedef struct {
 } CaseSetting;
 
 #define LARGEST_SIZE (1024 * GIB)
+// A long pause of launch.idle, in which power saving may set in.
+#define LONG_PAUSE_NS (100 * MILLISECOND)
 enum { MOST_PEER_GPUS = 16 };
 
 typedef LIST(uint64_t) Sizes;

@@ -117,7 +117,7 @@ static uint64_t pause_ns(const char *id)
 
 static bool is_long_pause(const char *id)
 {
-    return pause_ns(id) >= 100 * MILLISECOND;
+    return pause_ns(id) >= LONG_PAUSE_NS;
 }
 
 static size_t stride_of_pause(const char *id)
