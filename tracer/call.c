@@ -261,7 +261,8 @@ void finish_call(Thread *thread, const Call *call, Record *record)
     if (wanted)
         write_with_site(thread, call, record);
     else if (is_always_written(call, record))
-        write_record(thread, &(Record){RECORD_STREAM, record->kind, .stream = record->stream});
+        write_record(thread, &(Record){RECORD_STREAM, record->kind, .function = record->function,
+                                       .stream = record->stream});
     thread->ring->call_start = 0;
     thread->last_end = record->end;
     if (record->kind == CALL_INIT)

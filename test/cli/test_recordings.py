@@ -123,6 +123,16 @@ def test_a_loaders_workers_and_the_imports_are_explained(cuprobe):
     assert run.summary["start_up"]["idle"][0]["cause"] == "imports"
 
 
+def test_the_tracers_own_time_is_no_part_of_the_idle_time_in_start_up(cuprobe):
+    summary = analysed(cuprobe, "programs/one-launch").summary
+    start_up = summary["phases"][0]
+    start_up["tracing_ns"] += start_up["ns"]
+    start_up["ns"] *= 2
+    (cuprobe.folder / "slow.json").write_text(json.dumps(summary))
+    report = unwrapped(cuprobe("trace", "slow.json", libraries=None).stdout)
+    assert "idle for 100% of that, mostly while CUDA starts" in report
+
+
 def test_every_rank_waits_for_communication_and_is_judged(cuprobe):
     run = analysed(cuprobe, "jobs/ddp", options=["--budget", "waits=1"], status=1)
     loops = [phase for phase in run.summary["phases"] if phase["kind"] == "loop"]

@@ -388,9 +388,9 @@ static void extrapolate_phase(Divider *divider, uint16_t position, double all_ca
     for (size_t i = 0; i < count; i++) {
         Blame *blame = &blames->items[i];
         if (blame->phase == position && blame->is_in_call)
-            blame->ns *=
-                1 + (blame->cause == CAUSE_COMMUNICATION ? more_collective_ns / collective_ns
-                                                         : in_calls_ns / pool->in_calls_ns);
+            blame->ns *= 1 + (blame->cause == CAUSE_COMMUNICATION
+                                  ? more_collective_ns / collective_ns
+                                  : in_calls_ns / fmax(pool->in_calls_ns, 1));
     }
     FOR_EACH (Blame, blame, &divider->blames[SAMPLED]) {
         const Blame *like =

@@ -97,9 +97,16 @@ static void add_limit(Text *out, const json_t *summary)
 
 // ---- The leading phase
 
-static void add_largest_causes(Text *out, const json_t *summary, const json_t *phase,
-                               double idle_ns)
+// The share is of the time without the tracer's own.
+static double idle_ns_of(const json_t *phase)
 {
+    return fact_number(phase, "gpu_idle_share") *
+           (fact_number(phase, "ns") - fact_number(phase, "tracing_ns"));
+}
+
+static void add_largest_causes(Text *out, const json_t *summary, const json_t *phase)
+{
+    double idle_ns = idle_ns_of(phase);
     const json_t *first = json_array_get(fact(phase, "idle"), 0);
     const json_t *second = json_array_get(fact(phase, "idle"), 1);
     if (!first)
@@ -121,8 +128,7 @@ static void add_cold_start(Text *out, const json_t *summary, const json_t *phase
     if (fact(phase, "gpu_idle_share")) {
         text_printf(out, ". The GPU is idle for %s of that",
                     format_whole_share(fact_number(phase, "gpu_idle_share")).text);
-        add_largest_causes(out, summary, phase,
-                           fact_number(phase, "gpu_idle_share") * fact_number(phase, "ns"));
+        add_largest_causes(out, summary, phase);
     }
     if (fact_number(summary, "start_up.first_launches.ns") > MOSTLY * fact_number(phase, "ns"))
         text_printf(
@@ -158,8 +164,7 @@ static void add_idle_share(Text *out, const json_t *summary, const json_t *phase
     const char *cause = fact_text(json_array_get(fact(phase, "idle"), 0), "cause");
     text_printf(out, " the GPU is idle %s%s of the time",
                 fact(phase, "gpu_busy_share") ? "" : "at least ", format_whole_share(share).text);
-    add_largest_causes(out, summary, phase,
-                       share * (fact_number(phase, "ns") - fact_number(phase, "tracing_ns")));
+    add_largest_causes(out, summary, phase);
     if (fact_is_true(summary, "limit.is_by_saving") ||
         (same_text(cause, "cuda-calls") &&
          matches_word("launches copies waits allocations queries", limit)))
@@ -173,8 +178,7 @@ static void add_rest_of_time(Text *out, const json_t *summary, const json_t *pha
     if (!(share > 1 - BUSY_GPU))
         return;
     text_printf(out, ". It is idle %s of the time", format_whole_share(share).text);
-    add_largest_causes(out, summary, phase,
-                       share * (fact_number(phase, "ns") - fact_number(phase, "tracing_ns")));
+    add_largest_causes(out, summary, phase);
 }
 
 static void add_verdict(Text *out, const json_t *summary, const json_t *phase)
@@ -209,11 +213,6 @@ static void add_verdict(Text *out, const json_t *summary, const json_t *phase)
     text_add(out, ".");
 }
 
-static double idle_ns_of(const json_t *phase)
-{
-    return fact_number(phase, "gpu_idle_share") * fact_number(phase, "ns");
-}
-
 // The leading phase is one of work, and can have the smaller part of the idle time.
 static void add_longer_pause(Text *out, const json_t *summary, const json_t *lead)
 {
@@ -231,7 +230,7 @@ static void add_longer_pause(Text *out, const json_t *summary, const json_t *lea
                     format_time(fact_number(phase, "ns")).text,
                     fact(lead, "steps") ? "loop" : "main work",
                     format_whole_share(fact_number(phase, "gpu_idle_share")).text);
-        add_largest_causes(out, summary, phase, idle_ns_of(phase));
+        add_largest_causes(out, summary, phase);
         text_add(out, ".");
         return;
     }

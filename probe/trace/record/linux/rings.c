@@ -26,10 +26,8 @@ static uint16_t follow_stream(Reader *reader, const Source *source, const Record
 {
     uint64_t key = hash_word(source->member->entry, record->stream);
     uint64_t is_blocking = 0;
-    bool makes_it = record->type == RECORD_STREAM
-                        ? record->kind != CALL_STREAM_END
-                        : record->function == TRACED_cuStreamCreate ||
-                              record->function == TRACED_cuStreamCreateWithPriority;
+    bool makes_it = record->function == TRACED_cuStreamCreate ||
+                    record->function == TRACED_cuStreamCreateWithPriority;
     if (makes_it && reader->blocking_streams.count >= MOST_BLOCKING_STREAMS)
         index_free(&reader->blocking_streams);
     index_find(&reader->blocking_streams, key, &is_blocking);
