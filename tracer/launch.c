@@ -103,12 +103,17 @@ RARE static Word finish_unusual(PARAMETERS, const EntryPoint *entry, const void 
 typedef Word (*LaunchKernel)(PARAMETERS);
 typedef Word (*LaunchKernelEx)(Word, Word, Word, Word);
 
-static Word call_driver(Way way, void *real, PARAMETERS)
+static Word jump_to_driver(Way way, void *real, PARAMETERS)
 {
-    depth = 1;
     return way.function == TRACED_cuLaunchKernelEx
                ? (__extension__(LaunchKernelEx) real)(a, b, c, d)
                : (__extension__(LaunchKernel) real)(ARGUMENTS);
+}
+
+static Word call_driver(Way way, void *real, PARAMETERS)
+{
+    depth = 1;
+    return jump_to_driver(way, real, ARGUMENTS);
 }
 
 static void leave_launch(Thread *thread)
@@ -165,6 +170,18 @@ static Word time_launch(Thread *thread, Way way, void *real, Record record, PARA
     return status;
 }
 
+// Returning through the tracer is most of what a launch costs on standby.
+static Word pass_launch(Thread *thread, Way way, void *real, PARAMETERS)
+{
+    if (USUALLY(thread->is_on_standby)) {
+        leave_launch(thread);
+        return jump_to_driver(way, real, ARGUMENTS);
+    }
+    Word status = call_driver(way, real, ARGUMENTS);
+    leave_launch(thread);
+    return status;
+}
+
 static Word launch_kernel(Way way, uint64_t handle, uint64_t stream, PARAMETERS)
 {
     Thread *thread = own_thread;
@@ -175,11 +192,8 @@ static Word launch_kernel(Way way, uint64_t handle, uint64_t stream, PARAMETERS)
     mark_in_call(thread);
     bool is_current =
         !((RELAXED(&epoch) ^ thread->epoch) | (RELAXED(&thread->ring->beat) ^ thread->beat));
-    if (USUALLY(is_current && thread->mode == LAUNCHES_PASS && stream == thread->usual_stream)) {
-        Word status = call_driver(way, real, ARGUMENTS);
-        leave_launch(thread);
-        return status;
-    }
+    if (USUALLY(is_current && thread->mode == LAUNCHES_PASS && stream == thread->usual_stream))
+        return pass_launch(thread, way, real, ARGUMENTS);
     uint32_t fingerprint = fingerprint_of(way.function, handle, stream);
     if (USUALLY(is_current && thread->left &&
                 thread->ring->fingerprints[thread->position] == fingerprint))

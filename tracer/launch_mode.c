@@ -57,6 +57,7 @@ void choose_launch_mode(Thread *thread, const Record *last)
     thread->epoch_start = is_unchanged ? thread->epoch_start : thread->launches;
     thread->ring->first_counted = thread->position;
     thread->mode = counts ? LAUNCHES_COUNTED : wanted ? LAUNCHES_TIMED : LAUNCHES_PASS;
+    thread->is_on_standby = control->is_on_standby && !thread->ring->is_recorded;
     thread->usual_stream =
         thread->stream_epoch == now && stream_has_one_context(thread) ? thread->stream : NO_STREAM;
     thread->epoch = is_usual ? now : 0;

@@ -28,6 +28,8 @@ enum {
     // How often the GPU is looked at after a wait of the program's own, when it is likely to be
     // idle.
     LOOK_MS = 5,
+    // A launch on standby does not mark its thread, and gets so long to return.
+    UNMARKED_LAUNCH_MS = 10,
     STATUS_CAPTURE_INVALIDATED = 901,
     STATUS_CAPTURE_UNJOINED = 904,
 };
@@ -50,7 +52,7 @@ static _Atomic uint32_t recording;
 
 // Only for the thread that holds the others.
 static struct {
-    uint64_t next_hold, retry, next_flush, flush_pause, pause, cost;
+    uint64_t first_attach, next_hold, retry, next_flush, flush_pause, pause, cost;
     bool has_sampled, is_last;
 } schedule;
 
@@ -151,8 +153,12 @@ static void collect_for_good(void *unused)
 {
     (void)unused;
     hold_others();
-    if (sampler_is_attached() && captures == 0)
+    // The driver is shutting down, so there is no safe moment to wait for, and no need to detach.
+    if (sampler_is_attached() && captures == 0) {
         collect_rest();
+        state = UNUSED;
+        control->open_samples--;
+    }
     due = next_look = UINT64_MAX;
     holding = false;
 }
@@ -265,6 +271,7 @@ static void follow_recording(Thread *thread, uint64_t now)
     if (recording != control->recordings) {
         recording = control->recordings;
         last_new_kernel = now;
+        schedule.first_attach = control->is_on_standby ? now + ticks_of_ms(UNMARKED_LAUNCH_MS) : 0;
         schedule.pause = schedule.next_hold = schedule.retry = 0;
         work_since_new = 0;
         work = 0;
@@ -291,7 +298,7 @@ static void advance(Thread *thread, uint64_t now, bool after_wait)
         due = now + ticks_of_ms(LOOK_MS);
     if (state == DETACHED && (schedule.is_last || (has_graphs && !cupti_detaches_with_graphs()))) {
         state = UNUSED;
-    } else if (state == DETACHED) {
+    } else if (state == DETACHED && now >= schedule.first_attach) {
         // Unless that has failed, a sample begins with work: none may follow a wait.
         if ((!after_wait || schedule.next_hold) && try_for_safety(thread, now, after_wait))
             attach(thread);

@@ -29,6 +29,7 @@ typedef struct {
     atomic_bool in_call;
     uint8_t mode, device;
     bool has_overflow;
+    bool is_on_standby;
     uint32_t beat, epoch;            // the mode holds until either changes; no epoch is 0
     uint32_t position, length, left; // in the routine; and the launches that may yet be counted
     uint64_t usual_stream;           // a launch into it need not be noted

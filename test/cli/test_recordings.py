@@ -110,6 +110,12 @@ def test_the_first_advice_can_be_pasted_into_its_job(cuprobe, job):
     assert ast.dump(ast.parse(pasted(job, source, code))) != ast.dump(ast.parse(source))
 
 
+def test_an_asynchronous_memset_does_not_wait_and_a_loaded_kernel_is_no_load(cuprobe):
+    summary = analysed(cuprobe, "jobs/cg_cupy").summary
+    assert row(summary["costs"], name="cuMemsetD8Async")["for_gpu_ns"] == 0
+    assert row(summary["remedies"], id="precompile")["count"] < 100
+
+
 def test_a_server_sleeps_at_its_queue(cuprobe):
     summary = analysed(cuprobe, "jobs/server").summary
     sleeping = row(summary["idle"], cause="sleeping")

@@ -220,6 +220,18 @@ def test_the_site_of_a_python_program_is_its_own_line(trace):
 
 
 @native_only
+@not_sanitized
+def test_a_context_that_ends_at_exit_is_not_held_for_cupti(trace):
+    release = "ctypes.CDLL(None).__cxa_atexit(cuda.cuCtxDestroy_v2, context, None)\n"
+    start, _, _ = PYTHON_PROGRAM.partition("for _ in")
+    (trace.folder / "short.py").write_text(f"{start}{release}fill()\n")
+    slow_memset = "device_bandwidth=1e-7,l2_bandwidth=1e-7"
+    run = trace(sys.executable, "short.py", SIMULATED / "libcuda.so.1", sim=slow_memset)
+    assert counts(run.summary)["cuCtxDestroy"] == 1
+    assert "could not be detached" not in run.report
+
+
+@native_only
 @pytest.mark.parametrize("file", ["<string>", f"/any/where/ab/c{'ab' * 25}c.py"])
 @not_sanitized
 def test_generated_code_is_not_the_users(trace, file):

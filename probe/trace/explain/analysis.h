@@ -337,7 +337,7 @@ Part part_of(CallKind kind);
 // Such calls come at the end, or are not the program's.
 bool only_cleans_up(CallKind kind);
 // Whether calls in these circumstances may have waited for the GPU or for a load.
-bool may_have_waited(const Event *call);
+bool may_have_waited(const Trace *trace, const Event *call);
 // Fills in the classes and groups.
 void tally_calls(Analysis *analysis);
 

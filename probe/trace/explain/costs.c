@@ -87,10 +87,10 @@ static void separate_in_group(const Analysis *analysis, CallGroup *group)
     Phase *phase = phase_of(analysis, call);
     bool was_asked = waits_or_polls(call->kind);
     bool blocks = launches_block(analysis->trace, call);
-    bool waited =
-        call->kind == CALL_ALLOCATE && !(call->flags & FLAG_FIRST_USE)
-            ? calls->waits == BUSY_YES && call->flags & FLAG_GPU_HAD_WORK
-            : (calls->waits != BUSY_NO || call->flags & FLAG_FIRST_USE) && may_have_waited(call);
+    bool waited = call->kind == CALL_ALLOCATE && !(call->flags & FLAG_FIRST_USE)
+                      ? calls->waits == BUSY_YES && call->flags & FLAG_GPU_HAD_WORK
+                      : (calls->waits != BUSY_NO || call->flags & FLAG_FIRST_USE) &&
+                            may_have_waited(analysis->trace, call);
     double cost_ns = waited || blocks || was_asked
                          ? (double)group->events * cost_without_waiting(analysis, call)
                          : NAN;

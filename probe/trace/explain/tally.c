@@ -31,11 +31,14 @@ bool only_cleans_up(CallKind kind)
     return kind == CALL_UNLOAD || kind == CALL_CONTEXT_END || kind == CALL_TRACER;
 }
 
-bool may_have_waited(const Event *call)
+bool may_have_waited(const Trace *trace, const Event *call)
 {
-    // Copies, memsets and frees can wait for earlier work. Any work can wait for room in the queue.
-    bool can_wait = (part_of(call->kind) == PART_COPYING && call->kind != CALL_COPY_ON_DEVICE) ||
-                    call->kind == CALL_FREE;
+    // Copies, frees and synchronous memsets can wait for earlier work. Any work can wait for room
+    // in the queue.
+    bool can_wait = call->kind == CALL_MEMSET ? !has_trait(trace, call, RETURNS_EARLY)
+                                              : (part_of(call->kind) == PART_COPYING &&
+                                                 call->kind != CALL_COPY_ON_DEVICE) ||
+                                                    call->kind == CALL_FREE;
     return call->flags & FLAG_FIRST_USE || (can_wait && call->flags & FLAG_GPU_HAD_WORK) ||
            ((gives_work(call->kind) || call->kind == CALL_ORDER) && call->flags & FLAG_DEEP_QUEUE);
 }
@@ -101,7 +104,8 @@ static void add_call(Tally *tally, Event *call, uint64_t events, int64_t dispatc
     call_class->total_ns += call->ns;
     call_class->steady_ns +=
         is_steady(analysis, call) && !only_cleans_up(call->kind) ? call->ns : 0;
-    bool runs_freely = !may_have_waited(call) && !status_is_failure(call->status);
+    bool runs_freely =
+        !may_have_waited(tally->analysis->trace, call) && !status_is_failure(call->status);
     call_class->free_count += runs_freely ? call->count : 0;
     if (runs_freely && call->count == 1 && !(call->flags & FLAG_UNTIMED))
         reservoir_add(&call_class->free_running[(call->flags & FLAG_UNDER_CUPTI) != 0],

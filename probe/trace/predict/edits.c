@@ -77,7 +77,7 @@ uint32_t next_of_thread(const Edit *edit, size_t place)
 {
     for (size_t at = place + 1; at < edit->count && continues(edit, at); at++) {
         const Event *call = operation_at(edit, at)->call;
-        if (call->kind != CALL_TRACER &&
+        if (call->kind != CALL_TRACER && !has_trait(edit->trace, call, RECORDS_EVENT) &&
             (call->kind != CALL_QUERY || has_trait(edit->trace, call, READS_EVENT_TIME)))
             return edit->by_thread[at];
     }

@@ -49,7 +49,8 @@ void shorten_gaps(const Edit *edit, const Run *run);
 // The GPU's time for a copy, if its host memory were pinned.
 double transfer_ns(const Edit *edit, const Operation *copy);
 void make_copy_asynchronous(const Edit *edit, Operation *copy);
-// The position of the thread's next call that is no quick query; NO_OPERATION if there is none.
+// The position of the thread's next call but for quick queries and records of events; NO_OPERATION
+// if there is none.
 uint32_t next_of_thread(const Edit *edit, size_t place);
 bool is_in_loop(const Edit *edit, const Operation *operation);
 

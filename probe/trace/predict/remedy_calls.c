@@ -88,7 +88,8 @@ void cache_queries(Edit *edit)
 double precompiled_saving_ns(const Machine *machine, const Event *call, double ns, Outlook outlook,
                              bool in_start_up)
 {
-    bool loads = part_of(call->kind) == PART_LOADING ||
+    // Asking for a kernel that is already loaded takes less time than any load.
+    bool loads = (part_of(call->kind) == PART_LOADING && ns >= LEAST_LOAD_NS) ||
                  (call->flags & FLAG_FIRST_USE && call->kind == CALL_LAUNCH);
     bool loads_go = outlook >= (in_start_up ? OUTLOOK_MOST : OUTLOOK_LIKELY);
     double rest_ns = call->flags & FLAG_FIRST_USE ? machine->launch_ns : 0;

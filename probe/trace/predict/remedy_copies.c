@@ -97,10 +97,13 @@ static double staging_ns(const Result *floor, const Event *copy, Index *known)
     return (double)ns;
 }
 
-// The wait that follows still has the copy to wait for, so a few bytes gain only their staging.
-static void pin_awaited_copy(const Edit *edit, Operation *copy, Index *stagings)
+// The wait that follows still has the copy to wait for. So a few bytes gain only their staging, and
+// the time from the copy to the wait's end, which then passes during the copy.
+static void pin_awaited_copy(const Edit *edit, Operation *copy, const Operation *wait,
+                             Index *stagings)
 {
-    double ns = staging_ns(edit->process->analysis->floor, copy->call, stagings);
+    double ns = staging_ns(edit->process->analysis->floor, copy->call, stagings) +
+                (double)(wait->call->end_ns - copy->call->end_ns);
     copy->own_ns -= (float)fmin(ns, copy->own_ns / 2);
     copy->latency_ns -= (float)fmin(ns, copy->latency_ns / 2);
     copy->is_changed = copy->is_cause = true;
@@ -114,7 +117,7 @@ static bool pin_copy(const Edit *edit, size_t place, Index *stagings)
     bool is_asynchronous = has_trait(edit->trace, copy->call, RETURNS_EARLY);
     if (is_asynchronous && !is_large && copy->waits && next != NO_OPERATION &&
         is_wait(edit->operations[next].kind) && !edit->operations[next].is_removed)
-        pin_awaited_copy(edit, copy, stagings);
+        pin_awaited_copy(edit, copy, &edit->operations[next], stagings);
     else if (is_asynchronous && (copy->waits || (copy->queues && is_large)))
         make_copy_asynchronous(edit, copy);
     else if (is_large && copy->waits)

@@ -129,6 +129,13 @@ void avoid_autotuning(Edit *edit)
 
 // ---- drop-wait
 
+// A loop that depends on a result still reads it every few steps.
+static bool is_still_read(const Edit *edit, size_t place, Index *reads)
+{
+    return edit->outlook != OUTLOOK_MOST && operation_at(edit, place)->kind == CALL_COPY_TO_HOST &&
+           index_add(reads, site_at(edit, place), 1) % FEW_STEPS == 0;
+}
+
 static void drop_waits(Edit *edit, Choice choice)
 {
     bool *chosen = choose_waits(edit, choice);
@@ -138,17 +145,20 @@ static void drop_waits(Edit *edit, Choice choice)
     free(is_search);
     if (choice == INNER_WAITS)
         keep_outer_waits(edit, chosen);
+    Index reads = {0};
     for (size_t at = 0; at < edit->count; at++) {
         Operation *wait = operation_at(edit, at);
-        if (!chosen[at])
+        wait->is_cause = wait->is_cause || chosen[at];
+        if (!chosen[at] || is_still_read(edit, at, &reads))
             continue;
         if (is_copy(wait->kind))
             make_copy_asynchronous(edit, wait);
         else if (!wait->queues)
             remove_call(wait);
         wait->waits = WAITS_NOT;
-        wait->is_changed = wait->is_cause = true;
+        wait->is_changed = true;
     }
+    index_free(&reads);
     free(chosen);
 }
 

@@ -138,6 +138,20 @@ static void assume_least(const Predictor *predictor, Operations *operations)
     }
 }
 
+// A change that hides the host's time would otherwise gain the time that tracing took there too.
+static void remove_tracing(const Analysis *analysis, Operations *operations)
+{
+    FOR_EACH (Operation, operation, operations) {
+        if (operation->kind == CALL_TRACER) {
+            operation->own_ns = 0;
+            operation->waits = WAITS_NOT;
+        } else if (operation->queues && operation->call->flags & FLAG_UNDER_CUPTI) {
+            operation->own_ns -= (float)fmin(
+                analysis->classes.items[operation->call_class].cupti_ns, operation->own_ns / 2);
+        }
+    }
+}
+
 static Edit make_edit(const Predictor *predictor, const Editor *changes, size_t count,
                       Outlook outlook)
 {
@@ -145,6 +159,8 @@ static Edit make_edit(const Predictor *predictor, const Editor *changes, size_t 
     Operations copy = copy_operations(&process->operations);
     if (outlook == OUTLOOK_LEAST)
         assume_least(predictor, &copy);
+    else if (outlook == OUTLOOK_LIKELY && process->trace->profiler_share == 0)
+        remove_tracing(process->analysis, &copy);
     Edit edit = {process,
                  &predictor->prediction->obstacles,
                  process->trace,
@@ -173,6 +189,9 @@ static double replayed_saving_ns(const Predictor *predictor, const Editor *chang
                                   replay_operations(&edited, edit.machine).all_ns
                             : 0;
     ns = ns > 0 ? ns * scale_of(predictor, &edited) : 0;
+    // The share that the untraced program would save is stated as one of this run's time.
+    if (ns > 0 && outlook == OUTLOOK_LIKELY)
+        ns *= predictor->unchanged_ns[OUTLOOK_MOST] / predictor->unchanged_ns[OUTLOOK_LIKELY];
     free(edit.operations);
     return ns;
 }
