@@ -100,9 +100,10 @@ def test_without_gpu_times_a_replay_that_is_too_long_is_told(trace, cuprobe):
 
 @native_only
 @needs_the_cpu
-def test_a_phase_that_was_thinned_out_counts_in_full(trace):
+def test_a_phase_that_was_thinned_out_counts_in_full(trace, cuprobe):
     sim = "launch=0,launch_serial=0,gap=500,clock_rate_query=100us"
-    summary = trace(DRIVER, "--kernel-us", 0, "phases", 3000, 5500, sim=sim).summary
+    floor = write_result(cuprobe, "floor.json", USUAL | {"launch.gap/api=driver": 500})
+    summary = trace(DRIVER, "--kernel-us", 0, "phases", 3000, 5500, sim=sim, floor=floor).summary
     # Where the reader fell behind, a count may be too low and says so. It is never too high.
     launches = summary["per_step"]["launches"]
     assert launches["count"] == 64 or (launches["count"] < 64 and not launches["is_exact"])

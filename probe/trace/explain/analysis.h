@@ -328,7 +328,7 @@ size_t first_call_from(const Calls *calls, int64_t ns);
 // The listed calls that start in an interval. They stay the process's, and are not to be freed.
 Calls calls_in(const ProcessAnalysis *process, Interval time);
 // Whether it loads or compiles a kernel, or starts CUDA or a library.
-bool is_cold_call(const Event *call);
+bool is_cold_call(const Trace *trace, const Event *call);
 // The time of an interval that the merged intervals cover.
 int64_t covered_ns(const Intervals *merged, Interval interval);
 

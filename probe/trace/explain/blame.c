@@ -262,13 +262,13 @@ double blame_sample(const Blamer *blamer, const Sample *sample, Surroundings gap
     return cause == CAUSE_NO_CPU ? 1 : 1 - share_off_cpu(deciding);
 }
 
-Cause cause_of_call(const Event *call, bool is_start_up)
+Cause cause_of_call(const Trace *trace, const Event *call, bool is_start_up)
 {
     if (call->kind == CALL_JIT || call->flags & FLAG_COMPILED)
         return CAUSE_COMPILING;
     if (part_of(call->kind) <= PART_CONTEXT)
         return is_start_up ? CAUSE_CONTEXT : CAUSE_CUDA_CALLS;
-    if (is_cold_call(call) && (is_start_up || (double)call->ns >= LEAST_LOAD_NS) &&
+    if (is_cold_call(trace, call) && (is_start_up || (double)call->ns >= LEAST_LOAD_NS) &&
         (part_of(call->kind) == PART_LOADING || call->kind == CALL_LAUNCH ||
          (is_start_up && !is_launch(call->kind))))
         return is_start_up ? CAUSE_LOADING : CAUSE_COMPILING;

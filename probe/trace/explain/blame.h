@@ -38,6 +38,6 @@ bool is_busy(const Sample *sample);
 // Sets the cause, the state and the stack. The rest of the sample's time is for lack of a CPU.
 double blame_sample(const Blamer *blamer, const Sample *sample, Surroundings gap, Blame *blame);
 // For idle time in a call that did not wait for anything else.
-Cause cause_of_call(const Event *call, bool is_start_up);
+Cause cause_of_call(const Trace *trace, const Event *call, bool is_start_up);
 
 #endif

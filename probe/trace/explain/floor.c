@@ -7,6 +7,8 @@
 // So that the floor takes under 3 s. Larger copies scale with their size.
 enum { MOST_SIZED_CASES = 6 };
 #define LARGEST_COPY (16 * MIB)
+// The driver launches a kernel for a larger one, by an H100 with driver 580.
+#define LARGEST_DIRECT_MEMSET (4 * KIB)
 
 #define LAUNCH_BY_RUNTIME "launch.issue/api=chevron"
 #define SMALL_COPY "copy.h2d/api=driver/bytes=4/memory=pinned"
@@ -232,6 +234,8 @@ double floor_of(const Result *floor, const char *function, CallSort sort, uint64
         return floor_of_wait(floor);
     if (!floor || !*wanted.id.text)
         return NAN;
+    if (sort.kind == CALL_MEMSET && bytes > LARGEST_DIRECT_MEMSET)
+        return result_median(floor, ISSUE_CASE);
     if (!wanted.is_sized)
         return result_median(floor, wanted.id.text);
     // An asynchronous copy of pinned memory only queues the work.

@@ -84,7 +84,7 @@ static bool waits_too_long(const Divider *divider, const Event *call, int64_t ns
         waits_or_polls(call->kind) || synchronises_implicitly(divider->process->trace, call);
     // A wait can give a pool's memory back to the system, which takes as long as a free.
     double own_ns = call->kind == CALL_FREE || divider->has_pools ? LONGEST_FREE_NS : SHORT_WAIT_NS;
-    return waits && !is_cold_call(call) &&
+    return waits && !is_cold_call(divider->process->trace, call) &&
            (double)ns > own_ns + SLOWEST_BYTE_NS * (double)call->bytes;
 }
 
@@ -119,10 +119,10 @@ static void divide_call(Divider *divider, Blame blame, Interval time, double wei
     blame.before = NULL;
     blame.stack = call->stack;
     blame.cause =
-        (uint8_t)(is_unexplained
-                      ? CAUSE_UNKNOWN
-                      : cause_of_call(call, phase_at_position(divider, blame.phase)->kind ==
-                                                PHASE_START_UP));
+        (uint8_t)(is_unexplained ? CAUSE_UNKNOWN
+                                 : cause_of_call(divider->process->trace, call,
+                                                 phase_at_position(divider, blame.phase)->kind ==
+                                                     PHASE_START_UP));
     if (is_unexplained)
         note_unexplained(divider, &blame, own_share * ns);
     add_with_lack_of_cpu(divider, FINAL, blame, ns, own_share);
@@ -131,13 +131,13 @@ static void divide_call(Divider *divider, Blame blame, Interval time, double wei
 
 // ---- Between calls
 
-static bool precedes_load(const Calls *calls, size_t next, uint32_t thread)
+static bool precedes_load(const Trace *trace, const Calls *calls, size_t next, uint32_t thread)
 {
     for (size_t i = next;
          i < MIN(calls->count, next + CALLS_BEFORE_LOAD) && calls->items[i]->thread == thread;
          i++) {
         const Event *call = calls->items[i];
-        if (call->kind == CALL_JIT || (call->kind == CALL_LOAD && is_cold_call(call)))
+        if (call->kind == CALL_JIT || (call->kind == CALL_LOAD && is_cold_call(trace, call)))
             return true;
         if (gives_work(call->kind))
             break;
@@ -196,8 +196,8 @@ static void divide_between_calls(Divider *divider, Blame blame, Interval time, u
         blame.at && blame.before ? (double)(blame.at->start_ns - blame.before->end_ns) : ns,
         .is_start_up = phase_at_position(divider, blame.phase)->kind == PHASE_START_UP};
     name_programs_calls(&divider->by_thread, next, thread, &blame);
-    gap.precedes_load =
-        gap.ns >= LEAST_COMPILE_NS && precedes_load(&divider->by_thread, next, thread);
+    gap.precedes_load = gap.ns >= LEAST_COMPILE_NS &&
+                        precedes_load(divider->process->trace, &divider->by_thread, next, thread);
     uint32_t sampled = source->samples.count ? sampled_thread(divider, thread, time) : thread;
     SampleRange samples = samples_in(source, sampled, time);
     gap.is_of_new_thread = sampled != thread && !blame.before;

@@ -14,6 +14,7 @@ typedef struct {
 
 typedef struct {
     ProcessAnalysis *process;
+    uint64_t *sampled_calls; // by phase
     Index positions;
     LIST(Mean) means;
 } Means;
@@ -157,6 +158,30 @@ static void learn_calls(Means *means)
 
 // ---- Estimating
 
+static uint64_t *count_sampled_calls(const ProcessAnalysis *process)
+{
+    uint64_t *counts = allocate(process->end_phase, sizeof *counts);
+    FOR_EACH_GROUP (group, process)
+        if (reaches_gpu(&group->first) && group->first.flags & FLAG_UNDER_CUPTI)
+            counts[group->first.phase] += group->count;
+    return counts;
+}
+
+// A part of a step can have only the longest or the shortest of a kernel's launches. So a loop with
+// no more than that in its samples takes the kernel's mean in all phases.
+static void add_keys_to_recall(const Means *means, Keys *keys, const Event *call,
+                               const Place *place, bool is_listed)
+{
+    const Phase *phase = phase_of(means->process->analysis, call);
+    if (phase->kind == PHASE_LOOP &&
+        means->sampled_calls[call->phase] * phase->loop.count < phase->work_calls) {
+        keys->items[keys->count++] = key_of_kernel(call);
+        return;
+    }
+    add_keys_of_call(keys, call, place, is_listed);
+    add_keys_of_kernel(keys, call);
+}
+
 static void add_to_group(const Means *means, const Event *call, Mean each)
 {
     CallGroup *group = &means->process->analysis->groups.items[call->group];
@@ -169,8 +194,7 @@ static void estimate_operation(const Means *means, Operation *operation, const P
     Keys keys = {0};
     Mean like = {1, 0, operation->work_ns, operation->running_ns};
     if (operation->work_time != TIME_RECORDED) {
-        add_keys_of_call(&keys, operation->call, place, true);
-        add_keys_of_kernel(&keys, operation->call);
+        add_keys_to_recall(means, &keys, operation->call, place, true);
         like = recall(means, &keys, operation->call);
         operation->work_ns = (float)like.work_ns;
         operation->running_ns = (float)like.running_ns;
@@ -187,8 +211,7 @@ static void estimate_totals(const Means *means, size_t position, const Place *pl
         Keys keys = {{key_in_window(sum, position)}, (sum->flags & FLAG_UNDER_CUPTI) != 0};
         if (!reaches_gpu(sum))
             continue;
-        add_keys_of_call(&keys, sum, place, false);
-        add_keys_of_kernel(&keys, sum);
+        add_keys_to_recall(means, &keys, sum, place, false);
         add_to_group(means, sum, recall(means, &keys, sum));
     }
 }
@@ -196,7 +219,7 @@ static void estimate_totals(const Means *means, size_t position, const Place *pl
 void estimate_work(ProcessAnalysis *process)
 {
     const Process *source = process->process;
-    Means means = {.process = process};
+    Means means = {process, .sampled_calls = count_sampled_calls(process)};
     Place place = {0};
     size_t window = 0;
     learn_records(&means);
@@ -216,4 +239,5 @@ void estimate_work(ProcessAnalysis *process)
         estimate_totals(&means, window, &place);
     index_free(&means.positions);
     free(means.means.items);
+    free(means.sampled_calls);
 }

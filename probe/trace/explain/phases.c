@@ -22,11 +22,12 @@ Calls calls_in(const ProcessAnalysis *process, Interval time)
     return first < end ? (Calls){process->calls.items + first, end - first} : (Calls){0};
 }
 
-bool is_cold_call(const Event *call)
+bool is_cold_call(const Trace *trace, const Event *call)
 {
+    bool usually_finds = call->kind == CALL_LOOKUP || has_trait(trace, call, LOADS_ONCE);
     return call->flags & (FLAG_FIRST_USE | FLAG_COMPILED) ||
-           (part_of(call->kind) <= PART_JIT && (double)call->ns >= LEAST_LOAD_NS * call->count &&
-            (call->kind != CALL_LOOKUP || (double)call->ns >= LEAST_STALL_NS * call->count));
+           (part_of(call->kind) <= PART_JIT &&
+            (double)call->ns >= (usually_finds ? LEAST_STALL_NS : LEAST_LOAD_NS) * call->count);
 }
 
 int64_t covered_ns(const Intervals *merged, Interval interval)

@@ -65,7 +65,7 @@ static void count_items(Sequence *sequence)
         items[i].runs = before->runs + items[i].starts_run;
         items[i].launches = before->launches + is_launch(before->call->kind);
         items[i].interactions = before->interactions + before->interacts;
-        items[i].cold_calls = before->cold_calls + is_cold_call(before->call);
+        items[i].cold_calls = before->cold_calls + is_cold_call(sequence->trace, before->call);
     }
 }
 

@@ -119,8 +119,9 @@ static int64_t end_of_cold_calls(const ProcessAnalysis *process, int64_t from_ns
     Calls listed = calls_in(process, (Interval){from_ns, until_ns});
     FOR_EACH (Event *const, at, &listed) {
         const Event *call = *at;
-        cold_ns += is_cold_call(call) ? call->ns : 0;
-        if (is_cold_call(call) && 2 * cold_ns - (call->end_ns - from_ns) > best_lead_ns) {
+        cold_ns += is_cold_call(process->trace, call) ? call->ns : 0;
+        if (is_cold_call(process->trace, call) &&
+            2 * cold_ns - (call->end_ns - from_ns) > best_lead_ns) {
             best_lead_ns = 2 * cold_ns - (call->end_ns - from_ns);
             end_ns = call->end_ns;
         }
@@ -150,10 +151,10 @@ static int64_t start_of_irregular_work(const ProcessAnalysis *process, int64_t f
     FOR_EACH (Event *const, call, &process->calls) {
         bool is_before = (*call)->start_ns >= from_ns && (*call)->start_ns < end_ns;
         all += counts_as(*call, COUNT_LAUNCHES);
-        launches = is_before && is_cold_call(*call)
+        launches = is_before && is_cold_call(process->trace, *call)
                        ? 0
                        : launches + (is_before && counts_as(*call, COUNT_LAUNCHES));
-        from_ns = is_before && is_cold_call(*call) ? (*call)->start_ns : from_ns;
+        from_ns = is_before && is_cold_call(process->trace, *call) ? (*call)->start_ns : from_ns;
     }
     return launches > MOST_LAYERS && (double)launches > IRREGULAR_SHARE * (double)all ? from_ns + 1
                                                                                       : end_ns;

@@ -20,7 +20,7 @@ void describe_step(const ProcessAnalysis *process, Step *step)
     Calls listed = calls_in(process, step->time);
     FOR_EACH (Event *const, at, &listed) {
         const Event *call = *at;
-        step->is_cold = step->is_cold || is_cold_call(call);
+        step->is_cold = step->is_cold || is_cold_call(process->trace, call);
         if (accounts[call->thread].lane != step->lane || !marks_steps(call))
             continue;
         bool is_first = active.end_ns == 0;

@@ -85,8 +85,8 @@ static uint64_t most_compiles(const ProcessAnalysis *process, bool in_start_up)
     uint64_t most = 0;
     FOR_EACH_GROUP (group, process) {
         const Event *call = &group->first;
-        bool compiles = call->kind == CALL_JIT ||
-                        (!in_start_up && call->kind == CALL_LOAD && is_cold_call(call));
+        bool compiles = call->kind == CALL_JIT || (!in_start_up && call->kind == CALL_LOAD &&
+                                                   is_cold_call(process->trace, call));
         if (compiles &&
             (phase_of(process->analysis, call)->kind == PHASE_START_UP) == in_start_up) {
             uint64_t count = index_add(

@@ -140,10 +140,12 @@ static void find_waits(Comparer *comparer, const Calls *calls, const Calls *laun
 // changed too.
 static ObstacleKind difference_of(const Event *earlier, const Event *later, bool are_as_long)
 {
+    bool is_same_work = earlier->kernel == later->kernel && earlier->shape == later->shape;
     bool is_in_place = later->stack && (are_as_long || earlier->shape != later->shape);
-    if (earlier->stack != later->stack || (!is_in_place && earlier->kernel != later->kernel))
+    if (!is_same_work &&
+        (earlier->stack != later->stack || (!is_in_place && earlier->kernel != later->kernel)))
         return OBSTACLE_SEQUENCE;
-    if (earlier->kernel != later->kernel || earlier->shape != later->shape)
+    if (!is_same_work)
         return OBSTACLE_SHAPE;
     bool are_known = later->kind == CALL_LAUNCH && earlier->addresses && later->addresses;
     return are_known && earlier->addresses != later->addresses ? OBSTACLE_ADDRESS : OBSTACLE_KINDS;

@@ -293,6 +293,11 @@ static Editor add_remedy(const Predictor *predictor, RemedyId id, bool advises)
         remedy.saving = (Saving){NAN, NAN, NAN, 0};
     if (id == REMEDY_AVOID_AUTOTUNING || predictor->ignores_obstacles)
         remedy.saving.ns = remedy.saving.low_ns = NAN;
+    if (id == REMEDY_GRAPH) // which leaves the kernels as they are
+        remedy.saving.high_ns =
+            fmax(fmin(remedy.saving.high_ns,
+                      (1 - predictor->process->busy_share) * predictor->steady_ns),
+                 remedy.saving.ns);
     if (advises) {
         list_changed_calls(predictor, change, &remedy);
         *LIST_ADD(&predictor->prediction->remedies) = remedy;

@@ -58,6 +58,7 @@ typedef enum {
     ASKS_CONSTANT, // its answer can be kept
     INSTANTIATES,  // it makes an executable graph
     CALLS_HOST,    // it queues a function of the host's
+    LOADS_ONCE,    // it is made before every launch, and loads only the first time
 } Trait;
 
 static inline bool gives_work(CallKind kind)

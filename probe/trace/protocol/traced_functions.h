@@ -42,9 +42,9 @@
     X(cuModuleUnload, , 2000, , CALL_UNLOAD, 0, 0, 0) \
     X(cuLibraryLoadData, , 12000, , CALL_LOAD, 0, 0, 0) \
     X(cuLibraryLoadFromFile, , 12000, , CALL_LOAD, 0, 0, 0) \
-    X(cuLibraryGetModule, , 12000, , CALL_LOAD, 0, 0, 0) \
+    X(cuLibraryGetModule, , 12000, , CALL_LOAD, 0, 0, LOADS_ONCE) \
     X(cuLibraryUnload, , 12000, , CALL_UNLOAD, 0, 0, 0) \
-    X(cuKernelGetFunction, , 12000, , CALL_LOAD, 0, 0, 0) \
+    X(cuKernelGetFunction, , 12000, , CALL_LOAD, 0, 0, LOADS_ONCE) \
     X(cuFuncLoad, , 12040, , CALL_LOAD, 0, 0, 0) \
     X(cuModuleGetFunction, , 2000, , CALL_LOOKUP, 0, 0, 0) \
     X(cuLibraryGetKernel, , 12000, , CALL_LOOKUP, 0, 0, 0) \

@@ -57,7 +57,8 @@ void add_step(Document *document, const json_t *summary)
                     *busiest ? ". Some have " : "", busiest);
         if (fact_number(phase, "threads") > 1)
             text_printf(&text,
-                        " %s threads run it side by side, and those counts are of all together.",
+                        " %s threads run it side by side: the times are those of one thread, and "
+                        "the counts are of all together.",
                         shown_count(fact_number(phase, "threads")).text);
         document_add(document, BLOCK_PARAGRAPH, TONE_PLAIN, "%s%s%s", text.data, pauses ? " " : "",
                      pauses ? pauses : "");

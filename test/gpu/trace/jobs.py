@@ -4,6 +4,8 @@
 Needs a GPU and the jobs' Python packages. A job is right if its report says what job_reports.py
 asks, the advised form runs, a predicted saving is within 20% of the measured one or a bound holds,
 and the advised form's report no longer has that code. It exits with 1 if a job is not right.
+The recordings and times that --reports already has are used, so a run can go on from another, and
+`--reports test/data/recordings/jobs` needs no GPU.
 
 --programs is a folder with NAME and NAME-advised for each public C++ program. They take no
 arguments, and print the seconds of their loop as `RESULT 1.234 s`.
@@ -13,7 +15,6 @@ import argparse
 import json
 import os
 import re
-import shutil
 import socket
 import statistics
 import subprocess
@@ -40,7 +41,7 @@ class Run:
         variables["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"
         if name == "recompile":  # A cache would hide what it is about.
             variables["TORCHINDUCTOR_CACHE_DIR"] = variables["TRITON_CACHE_DIR"] = str(folder)
-        self.command = command
+        self.command, self.seconds_to_exit = command, 0.0
         self.variables = os.environ | variables
         self.process = self.start() if ALL_JOBS[name].script else None
 
@@ -56,7 +57,9 @@ class Run:
     def finish(self) -> float | None:
         """The seconds of its loop, or None if it failed."""
         self.turn.touch()
+        began = time.monotonic()
         status = (self.process or self.start()).wait()
+        self.seconds_to_exit = time.monotonic() - began
         output = self.log.read_text(errors="replace")
         result = re.search(r"^RESULT (\S+) s", output, re.MULTILINE)
         if status or not result:
@@ -80,30 +83,36 @@ class Benchmark:
             return [self.options.programs / (f"{name}-advised" if is_advised else name)]
         script = JOBS_FOLDER / job.script
         if is_advised and not job.fixed_form:
-            script = self.options.reports / "advised" / script.name
+            script = self.scratch / script.name
         form = job.fixed_form if is_advised and job.fixed_form else job.form
         ranks = ["torchrun", "--nproc-per-node", "2", "--master-addr", "127.0.0.1", "--master-port"]
         return [*([*ranks, free_port()] if name == "ddp" else [sys.executable]), script, form]
 
+    def recording_of(self, name: str, is_advised: bool) -> Path:
+        return Path(self.options.reports, f"{name}{'-advised' * is_advised}.cuprobe")
+
     def start_trace(self, name: str, is_advised: bool) -> Run:
-        stem = self.options.reports / (f"{name}-advised" if is_advised else name)
-        outputs = [f"--output={stem}.{suffix}" for suffix in ("json", "txt", "cuprobe")]
-        command = [self.options.cuprobe, "trace", "--anonymous", *outputs, "--"]
+        output = f"--output={self.recording_of(name, is_advised)}"
+        command = [self.options.cuprobe, "trace", "--anonymous", output, "--"]
         command += self.command_of(name, is_advised)
         return Run(name, command, "BENCH_AFTER_IMPORTS", self.scratch)
 
     def trace(self, names: list[str], is_advised: bool) -> dict[str, Json]:
         """Each job imports while the one before it has the GPU."""
-        runs = (self.start_trace(name, is_advised) for name in names)
-        following, summaries = next(runs, None), {}
-        for name in names:
+        missing = [name for name in names if not self.recording_of(name, is_advised).exists()]
+        runs = (self.start_trace(name, is_advised) for name in missing)
+        following, failed = next(runs, None), set()
+        for name in missing:
             run, following = following, next(runs, None)
-            saved = self.options.reports / f"{name}{'-advised' * is_advised}.json"
             if run and run.finish() is None:
                 self.problems[name].append("it failed under the tracer")
-            else:
-                summaries[name] = json.loads(saved.read_text())
-        return summaries
+                failed.add(name)
+        read = [self.options.cuprobe, "trace", "--format", "json"]
+        return {
+            name: json.loads(subprocess.check_output([*read, self.recording_of(name, is_advised)]))
+            for name in names
+            if name not in failed
+        }
 
     def follow_advice(self, name: str, summary: Json) -> bool:
         """Returns whether there is an advised form to run."""
@@ -117,11 +126,14 @@ class Benchmark:
         except (IndexError, ValueError) as error:
             self.problems[name].append(f"its first advice cannot be pasted: {error}")
             return False
-        (self.options.reports / "advised" / job.script).write_text(source)
+        (self.scratch / job.script).write_text(source)
         return True
 
-    def measure(self, names: list[str]) -> dict[str, float]:
-        """The median share of a loop's time that the advice saves. All prepare before any runs."""
+    def times_of(self, name: str) -> Path:
+        return Path(self.options.reports, f"{name}.times")
+
+    def measure(self, names: list[str]) -> None:
+        """Saves the seconds of both forms' loops in each turn. All prepare before any runs."""
         runs = {
             name: [
                 Run(name, self.command_of(name, is_advised), "BENCH_BEFORE_LOOP", self.scratch)
@@ -132,17 +144,22 @@ class Benchmark:
         }
         for run in (run for each in runs.values() for run in each):
             run.await_gate()
-        shares = {}
         for name, each in runs.items():
             seconds = [run.finish() for run in each]
-            pairs = list(zip(seconds[::2], seconds[1::2], strict=True))
-            times = "".join(f"{slow} {advised}\n" for slow, advised in pairs)
-            (self.options.reports / f"{name}.times").write_text(times)
             if None in seconds:
                 self.problems[name].append("a form failed")
-            else:
-                shares[name] = statistics.median(1 - b / a for a, b in pairs if a and b)
-        return shares
+                continue
+            pairs = zip(seconds[::2], seconds[1::2], strict=True)
+            self.times_of(name).write_text("".join(f"{slow} {quick}\n" for slow, quick in pairs))
+            slow_s, advised_s = (sum(run.seconds_to_exit for run in each[i::2]) for i in (0, 1))
+            if advised_s > (1 + LARGEST_ERROR) * slow_s:
+                self.problems[name].append("the advised form ends later")
+
+    def saved_share(self, name: str) -> float | None:
+        if not self.times_of(name).exists():
+            return None
+        turns = map(str.split, self.times_of(name).read_text().splitlines())
+        return statistics.median(1 - float(quick) / float(slow) for slow, quick in turns)
 
     def judge_saving(self, name: str, summary: Json, measured: float | None) -> list[str]:
         """Gives the cells for the first advice, its saving and the measured one."""
@@ -160,30 +177,30 @@ class Benchmark:
         cell = f"{'at most ' * is_bound}{stated:.0%}"
         return [first["id"], cell, "-" if measured is None else f"{measured:.0%}"]
 
-    def print_row(self, name: str, summary: Json, measured: float | None, after: Json) -> None:
+    def print_row(self, name: str, summary: Json, after: Json) -> None:
         problems = self.problems[name]
         problems += [f"lacks {truth}" for truth in missing_truths(ALL_JOBS[name], summary)]
         code = summary["remedies"][0]["change"] if summary["remedies"] else None
         if code and any(remedy["change"] == code for remedy in after.get("remedies", [])):
             problems.append("the advised form is offered the same code")
         cause = summary["idle"][0]["cause"] if summary["idle"] else "-"
-        cells = [name, cause, *self.judge_saving(name, summary, measured)]
+        cells = [name, cause, *self.judge_saving(name, summary, self.saved_share(name))]
         print("|", " | ".join([*cells, "; ".join(problems) or "right"]), "|", flush=True)
 
     def run(self) -> None:
         summaries = self.trace(self.options.only, False)
         advised = [name for name in summaries if self.follow_advice(name, summaries[name])]
-        shares: dict[str, float] = {}
-        at_once = max(len(os.sched_getaffinity(0)) // (2 * self.options.turns), 1) + 1
-        for first in range(0, len(advised), at_once):
-            shares |= self.measure(advised[first : first + at_once])
-        has_code = [name for name in shares if not ALL_JOBS[name].fixed_form and name != "ode"]
+        untimed = [name for name in advised if not self.times_of(name).exists()]
+        at_once = max(len(os.sched_getaffinity(0)) // self.options.turns, 1)
+        for first in range(0, len(untimed), at_once):
+            self.measure(untimed[first : first + at_once])
+        has_code = [name for name in advised if not ALL_JOBS[name].fixed_form and name != "ode"]
         after = self.trace(has_code, True)  # The advised ode.py makes no CUDA call.
         print("| Job | Largest cause | First advice | Stated | Measured | Verdict |")
         print("|---|---|---|--:|--:|---|")
         for name in self.options.only:
             if name in summaries:
-                self.print_row(name, summaries[name], shares.get(name), after.get(name, {}))
+                self.print_row(name, summaries[name], after.get(name, {}))
             else:
                 print(f"| {name} | - | - | - | - | it failed under the tracer |")
 
@@ -191,17 +208,19 @@ class Benchmark:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--cuprobe", type=Path, default=Path("build/cuprobe"))
-    parser.add_argument("--reports", type=Path, help="keep the traces in this folder")
+    parser.add_argument("--reports", type=Path, help="keep the recordings and times in this folder")
     parser.add_argument("--programs", type=Path, help="the folder of the C++ programs")
     parser.add_argument("--turns", type=int, default=3)
     parser.add_argument("--only", nargs="+", choices=ALL_JOBS, default=list(ALL_JOBS))
     options = parser.parse_args()
-    options.only = [name for name in options.only if ALL_JOBS[name].script or options.programs]
-    if "ddp" in options.only and not shutil.which("torchrun"):
-        sys.exit("torchrun is not on the PATH.")
     with tempfile.TemporaryDirectory() as scratch:
         options.reports = options.reports or Path(scratch)
-        (options.reports / "advised").mkdir(parents=True, exist_ok=True)
+        options.reports.mkdir(parents=True, exist_ok=True)
+        options.only = [
+            name
+            for name in options.only
+            if ALL_JOBS[name].script or options.programs or any(options.reports.glob(f"{name}.*"))
+        ]
         benchmark = Benchmark(options, Path(scratch))
         benchmark.run()
     wrong = [name for name, problems in benchmark.problems.items() if problems]

@@ -1,6 +1,7 @@
 """The cases of plain PyTorch."""
 
 import contextlib
+import multiprocessing
 import os
 
 import torch
@@ -146,7 +147,12 @@ def load(snippet):
     if snippet:
         snippet.run(os=os, DataLoader=DataLoader, dataset=dataset, batch_size=8, workers=2)
         loader = snippet["loader"]
-    return [x.cuda(non_blocking=True).sum().item() for _ in range(2) for (x,) in loader]
+    sums = [x.cuda(non_blocking=True).sum().item() for _ in range(2) for (x,) in loader]
+    del loader
+    if snippet:
+        snippet.run(1)
+        assert not multiprocessing.active_children()
+    return sums
 
 
 @case("no-cudnn-attention-pytorch", rounding=2e-2)
