@@ -54,10 +54,10 @@ def test_each_trace_of_an_earlier_release_fits(path):
     assert validate(json.loads(path.read_text(encoding="utf-8")))["version"] == 1
 
 
-@pytest.mark.skipif(SANITIZED, reason="test_recordings.py runs the same command there")
+@pytest.mark.skipif(SANITIZED, reason="the summary is the same there")
 @pytest.mark.parametrize("path", RECORDINGS, ids=lambda path: path.stem)
-def test_each_recording_fits(cuprobe, path):
-    assert summary_of(cuprobe, path)["calls"]
+def test_each_recording_fits(recorded, path):
+    assert validate(recorded(f"{path.parent.name}/{path.stem}").summary)["calls"]
 
 
 def test_budgets_and_another_machine_fit(cuprobe):

@@ -385,6 +385,8 @@ double steady_idle_ns(const ProcessAnalysis *process, Cause cause);
 
 // ---- workers.c
 void describe_workers(ProcessAnalysis *process);
+// A loop that waits for workers which never rest would only wait longer if its step were quicker.
+bool is_paced_by_workers(const ProcessAnalysis *process);
 
 // ---- costs.c
 // What each class costs, by its own calls and by the floor.

@@ -119,17 +119,28 @@ static uint16_t lane_of(const Search *search, const Candidate *candidate)
     return search->items[candidate->positions[0]].lane;
 }
 
+static int64_t time_of(const Search *search, const Candidate *candidate, size_t at)
+{
+    return search->items[candidate->positions[at]].call->start_ns;
+}
+
 // One pause in its first or last pass is no part of an outer loop's time, but is of an inner one's.
-static bool covers_as_much(const Candidate *candidate, const Candidate *longest)
+// Likewise the pause after a warm-up is in the loop of a helper thread, whose calls have no line.
+static bool covers_as_much(const Search *search, const Candidate *candidate,
+                           const Candidate *longest)
 {
     size_t within = 0;
+    bool has_helper = lane_of(search, candidate) < lane_of(search, longest);
+    bool is_outer = lane_of(search, candidate) == lane_of(search, longest) &&
+                    candidate->length > longest->length &&
+                    with_last_pass(candidate, candidate->calls) >= LIKE_COVERAGE * longest->calls;
     if (coverage_ns(candidate) >= LIKE_COVERAGE * coverage_ns(longest))
         return true;
-    for (size_t i = 0; i < longest->count && candidate->length > longest->length; i++)
-        within += longest->positions[i] > candidate->positions[0] &&
-                  longest->positions[i] < candidate->positions[candidate->count - 1];
-    return with_last_pass(candidate, (double)within) >= LIKE_COVERAGE * (double)longest->count &&
-           with_last_pass(candidate, candidate->calls) >= LIKE_COVERAGE * longest->calls;
+    for (size_t i = 0; i < longest->count && (is_outer || has_helper); i++)
+        within += time_of(search, longest, i) > time_of(search, candidate, 0) &&
+                  time_of(search, longest, i) < time_of(search, candidate, candidate->count - 1);
+    return candidate->launches > 0 &&
+           with_last_pass(candidate, (double)within) >= LIKE_COVERAGE * (double)longest->count;
 }
 
 // Of the lanes that have it, the one that called first is the program's own, and not a helper's.
@@ -141,13 +152,13 @@ static const Candidate *outermost(const Search *search)
     FOR_EACH (const Candidate, candidate, &search->candidates)
         longest = coverage_ns(candidate) > coverage_ns(longest) ? candidate : longest;
     FOR_EACH (const Candidate, candidate, &search->candidates)
-        if (candidate->calls > most_calls && covers_as_much(candidate, longest))
+        if (candidate->calls > most_calls && covers_as_much(search, candidate, longest))
             most_calls = candidate->calls;
     FOR_EACH (const Candidate, candidate, &search->candidates) {
         int earlier = best ? lane_of(search, best) - lane_of(search, candidate) : 1;
         bool is_better = earlier > 0 || (earlier == 0 && candidate->length > best->length);
         if (is_better && candidate->calls >= IRREGULAR_SHARE * most_calls &&
-            covers_as_much(candidate, longest))
+            covers_as_much(search, candidate, longest))
             best = candidate;
     }
     return best;

@@ -204,6 +204,19 @@ static const Sample *sample_of_caller(const Blamer *blamer, const Sample *sample
     return sample_near(process->process, caller, sample->at_ns);
 }
 
+uint32_t stack_of_call(const Trace *trace, const Event *call)
+{
+    const Thread *own = &trace->threads.items[call->thread];
+    if (!own->name || !starts_with(own->name, "pt_autograd") || python_frame_of(trace, call->stack))
+        return call->stack;
+    for (uint32_t thread = 0; thread < trace->threads.count; thread++) {
+        const Sample *near = sample_near(process_of(trace, call), thread, call->start_ns);
+        if (near && starts_backward(&trace->frames.items[near->stack]))
+            return near->stack;
+    }
+    return call->stack;
+}
+
 // Before its first CUDA call, a thread is one of the others.
 static const Sample *sample_of_new_thread(const Blamer *blamer, const Sample *stand_in)
 {

@@ -37,6 +37,8 @@ double share_off_cpu(const Sample *sample);
 bool is_busy(const Sample *sample);
 // Sets the cause, the state and the stack. The rest of the sample's time is for lack of a CPU.
 double blame_sample(const Blamer *blamer, const Sample *sample, Surroundings gap, Blame *blame);
+// For a call of PyTorch's backward thread, that of the line with backward() if it was sampled then.
+uint32_t stack_of_call(const Trace *trace, const Event *call);
 // For idle time in a call that did not wait for anything else.
 Cause cause_of_call(const Trace *trace, const Event *call, bool is_start_up);
 

@@ -97,7 +97,7 @@ bool is_standard_package(const char *file)
                         file);
 }
 
-static bool starts_backward(const Frame *frame)
+bool starts_backward(const Frame *frame)
 {
     return frame->is_library && frame->function && frame->file &&
            starts_with(frame->file, "torch/autograd/") && ends_with(frame->function, "backward");

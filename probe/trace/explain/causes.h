@@ -43,6 +43,7 @@ const char *file_to_match(const Frame *frame);
 bool is_known_library(const Frame *frame);
 // For a library's file that has a folder.
 bool is_standard_package(const char *file);
+bool starts_backward(const Frame *frame);
 // By frame. The caller frees them.
 FrameCauses *find_frame_causes(const Trace *trace);
 // CAUSE_UNKNOWN unless a library gave the thread its name.

@@ -36,3 +36,9 @@ void describe_workers(ProcessAnalysis *process)
     workers->busy_share = workers->count > 0 ? busy_ns / all_ns : NAN;
     index_free(&positions);
 }
+
+bool is_paced_by_workers(const ProcessAnalysis *process)
+{
+    return process->workers.count > 0 && process->workers.busy_share >= SATURATED_WORKERS &&
+           steady_idle_ns(process, CAUSE_DATA_LOADING) >= PACING_SHARE * (double)process->steady_ns;
+}

@@ -150,6 +150,9 @@ enum { LEAST_PERCENT_OFF_CPU = 20 };
 #define LEAST_COMPILE_NS (2.0 * MILLISECOND)
 // More workers help only if those that there are work for this share of their time.
 #define BUSY_WORKERS 0.5
+// Workers set a loop's pace if they work for the first share, and it waits for them for the second.
+#define SATURATED_WORKERS 0.95
+#define PACING_SHARE 0.2
 // A function under the user's line is named if it has this share of that line's time.
 #define HOT_FRAME_SHARE 0.5
 // A worker runs several transforms in a row, so the largest is named from a smaller share.
@@ -204,8 +207,8 @@ enum { LEAST_PERCENT_OFF_CPU = 20 };
 enum { SHORTEST_LOOP = 32, LONGEST_WINDOW = 24, NODES_OF_A_LOOP = 128 };
 // A busy GPU gains by a graph only if it waits for one launch in so many.
 enum { STARVED_ONE_IN = 10 };
-// A grid or an address is an obstacle if it changes in this share of the steps: one short batch in
-// each epoch is none. The order of the kernels is one from the second share on.
+// A wait, or a grid or address that changes, is an obstacle in this share of the steps: one short
+// batch in each epoch is none. The order of the kernels is one from the second share on.
 #define CHANGING_SHARE 0.05
 #define CHANGING_SEQUENCE_SHARE 0.25
 // Under a framework's allocator, addresses are an obstacle if this share of the launches has ones
@@ -216,6 +219,8 @@ enum { STARVED_ONE_IN = 10 };
 // Kernels are too small for a GPU if it is this busy with them, and they take no longer than this.
 #define TINY_WORK_SHARE 0.25
 #define TINY_KERNEL_NS (2.5 * MICROSECOND)
+// A kernel below this is mostly its own start and end, and takes little longer for a larger batch.
+#define SHORT_KERNEL_NS (10.0 * MICROSECOND)
 // Two counts that would be equal but for the steps at a loop's ends are at least this close.
 #define NEARLY_ALL 0.9
 // The main thread and the one that pins batches each need a CPU, which the advice leaves them.

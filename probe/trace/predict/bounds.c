@@ -143,12 +143,25 @@ static double all_idle_ns(const ProcessAnalysis *process)
     return fmin(ns, (double)process->steady_ns);
 }
 
+static double short_kernels_ns(const ProcessAnalysis *process)
+{
+    double ns = 0;
+    FOR_EACH_GROUP (group, process)
+        ns += group->first.kind == CALL_LAUNCH && is_steady(process->analysis, &group->first) &&
+                      group->work_ns < SHORT_KERNEL_NS * (double)group->count
+                  ? group->work_ns
+                  : 0;
+    return ns;
+}
+
 static void add_bound(const ProcessAnalysis *process, Prediction *prediction, RemedyId id,
                       Cause cause, double ns)
 {
     Remedy *remedy = find_remedy(prediction, id);
     double more_ns = id == REMEDY_HOST_WORK ? other_host_work_ns(process, cause) : 0;
     double bound_ns = fmin((1 + SAVING_MARGIN) * (ns + more_ns), all_idle_ns(process));
+    if (id == REMEDY_FEWER_LAUNCHES)
+        bound_ns = fmin(bound_ns + short_kernels_ns(process), (double)process->steady_ns);
     const Phase *lead = lead_phase_of(process);
     double whole_ns = (double)(process->steady_ns + (lead->kind == PHASE_START_UP ? lead->ns : 0));
     if (ns < LEAST_BOUND * whole_ns || !(ns > 0) ||
@@ -197,9 +210,10 @@ void add_bounded_remedies(const ProcessAnalysis *process, Prediction *prediction
         // Fewer launches also spare the time in them.
         if (id == REMEDY_FEWER_LAUNCHES && ns >= LEAST_BOUND * (double)process->steady_ns)
             ns += steady_idle_ns(process, CAUSE_CUDA_CALLS);
-        bool is_answered = id == REMEDY_FEWER_LAUNCHES ? is_dispatch_answered(prediction, ns)
-                           : id == REMEDY_HOST_WORK    ? is_hidden_by_not_waiting(prediction, ns)
-                                                       : id == REMEDY_COUNT;
+        bool is_answered = id == REMEDY_FEWER_LAUNCHES ? is_dispatch_answered(prediction, ns) ||
+                                                             is_paced_by_workers(process)
+                           : id == REMEDY_HOST_WORK ? is_hidden_by_not_waiting(prediction, ns)
+                                                    : id == REMEDY_COUNT;
         if (!is_answered)
             add_bound(process, prediction, id, cause, ns);
     }

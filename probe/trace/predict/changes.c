@@ -170,8 +170,9 @@ static const Change changes[] = {
      "cuDNN's attention compiles a kernel for each new length. Take another back end, which rounds "
      "differently."},
     {REMEDY_AVOID_RECOMPILING, "jax", "*", NULL,
-     "jax.jit compiles for each new shape and each new static argument, and JAX_LOG_COMPILES=1 "
-     "lists them. Pad the inputs to a few shapes."},
+     "JAX compiles for each new shape, static argument and function, such as a closure that scan "
+     "or jit gets in each call. JAX_LOG_COMPILES=1 lists them. Put the whole step under one "
+     "jax.jit that is made once, and pad its inputs to a few shapes."},
     {REMEDY_AVOID_RECOMPILING, "triton", "*", NULL,
      "Triton compiles for each new value of a tl.constexpr. Pass sizes that vary as plain "
      "arguments."},
@@ -213,6 +214,9 @@ static const Change changes[] = {
     {REMEDY_FEWER_LAUNCHES, "jax", "many-launches", "jit-jax",
      "Compile the step. Its arguments must be arrays, and Python's side effects in it happen only "
      "once. Fused kernels can round differently."},
+    {REMEDY_FEWER_LAUNCHES, "pytorch", "anomaly", NULL,
+     "Autograd's anomaly detection is on: it keeps a traceback for each operation, and waits to "
+     "check each gradient. Take out set_detect_anomaly(True), or Lightning's detect_anomaly."},
     {REMEDY_FEWER_LAUNCHES, "pytorch", "lightning-settings", "fewer-launches-lightning",
      "Fuse the optimiser, which rounds differently, and log less in each step. A larger batch "
      "spreads the same time over more samples, but changes the training."},

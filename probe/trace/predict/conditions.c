@@ -8,6 +8,8 @@ static const struct {
     const char *word, *files, *functions;
 } marks[] = {
     {"generate", "transformers/generation/*", "*"},
+    {"cache", "transformers/cache_utils.py", "*"},
+    {"traceback", "torch/fx/traceback.py", "format_stack"},
     {"optimiser", "torch/optim/*", "*"},
     {"optimiser", "annotation", "Optimizer.step*"},
     {"fusable", "torch/optim/adam.py torch/optim/adamw.py torch/optim/sgd.py", "*"},
@@ -91,6 +93,30 @@ static bool has_mark(const Trace *trace, uint32_t stack, const char *word, Index
     return is;
 }
 
+static bool has_growing_cache(const Trace *trace, const Obstacles *obstacles)
+{
+    Index known = {0};
+    bool grows = false;
+    for (ObstacleKind kind = OBSTACLE_SHAPE; kind <= OBSTACLE_ADDRESS; kind++)
+        FOR_EACH (const SomeCalls, some, &obstacles->calls[kind])
+            grows = grows || has_mark(trace, some->call->stack, "cache", &known);
+    index_free(&known);
+    return grows;
+}
+
+// torch.compile also keeps tracebacks, but only while it compiles.
+static bool detects_anomalies(const ProcessAnalysis *process)
+{
+    Index known = {0};
+    double ns = 0;
+    FOR_EACH (const Blame, blame, &process->blames)
+        if (blame->phase == process->lead_phase && blame->cause == CAUSE_FRAMEWORK &&
+            has_mark(process->trace, blame->stack, "traceback", &known))
+            ns += blame->ns;
+    index_free(&known);
+    return ns > LEAST_BOUND * lead_phase_of(process)->idle_ns[CAUSE_FRAMEWORK];
+}
+
 // Whether the steps that only accumulate gradients communicate as much as those that use them.
 static bool reduces_unused_gradients(const ProcessAnalysis *process)
 {
@@ -146,13 +172,15 @@ static void add_words_of_loop(const ProcessAnalysis *process, const Obstacles *o
     FOR_EACH (const Blame, blame, &process->blames)
         if (blame->phase == process->lead_phase)
             add_marks(process->trace, blame->stack, seen, words);
-    if (strings_contain(words, "generate") && obstacles->changing.count > 0)
+    if (strings_contain(words, "generate") && has_growing_cache(process->trace, obstacles))
         strings_add(words, "growing-cache");
     if (isnan(remedy->saving.ns) || obstacles->captured_share < LEAST_CAPTURED_SHARE)
         strings_add(words, "obstructed");
     if (lead_phase_of(process)->loop.counts[COUNT_LAUNCHES].usual > TINY_STEP_LAUNCHES ||
         lead_phase_of(process)->kind != PHASE_LOOP)
         strings_add(words, "many-launches");
+    if (detects_anomalies(process))
+        strings_add(words, "anomaly");
     if (has_tiny_kernels(process))
         strings_add(words, "tiny");
     add_missing_settings(process, remedy, words);

@@ -73,7 +73,7 @@ typedef struct {
     const Loop *loop;
     Obstacles *obstacles;
     Index positions[OBSTACLE_KINDS];
-    double steps, pairs, pairs_with_addresses, changed_pairs[OBSTACLE_KINDS];
+    double steps, pairs, pairs_with_addresses, steps_with[OBSTACLE_KINDS];
     Index seen_addresses; // by token and addresses
     double addresses, new_addresses;
 } Comparer;
@@ -115,6 +115,7 @@ static void find_waits(Comparer *comparer, const Calls *calls, const Calls *laun
     size_t seen = 0;
     size_t in_a_row = 0;
     size_t longest = 0;
+    bool has[OBSTACLE_KINDS] = {false};
     FOR_EACH (Event *const, at, calls) {
         const Event *call = *at;
         bool stops = stops_capture(trace, call) && call->kind != CALL_LAUNCH;
@@ -123,13 +124,15 @@ static void find_waits(Comparer *comparer, const Calls *calls, const Calls *laun
                        ? 0
                        : in_a_row + counts_as(call, COUNT_LAUNCHES);
         longest = MAX(longest, in_a_row);
-        if (stops && ((seen > 0 && seen < launches->count) ||
-                      is_in_waiting_library(trace, comparer->obstacles, call)))
-            note(comparer,
-                 call->kind == CALL_COPY_TO_DEVICE && call->flags & FLAG_PAGEABLE
-                     ? OBSTACLE_PAGEABLE_COPY
-                     : OBSTACLE_WAIT,
-                 call);
+        if (!stops || !((seen > 0 && seen < launches->count) ||
+                        is_in_waiting_library(trace, comparer->obstacles, call)))
+            continue;
+        ObstacleKind kind = call->kind == CALL_COPY_TO_DEVICE && call->flags & FLAG_PAGEABLE
+                                ? OBSTACLE_PAGEABLE_COPY
+                                : OBSTACLE_WAIT;
+        note(comparer, kind, call);
+        comparer->steps_with[kind] += !has[kind];
+        has[kind] = true;
     }
     comparer->obstacles->captured_share += (double)longest / fmax((double)launches->count, 1);
     comparer->steps++;
@@ -174,7 +177,7 @@ static void compare_steps(Comparer *comparer, const Calls *earlier, const Calls 
     comparer->pairs++;
     comparer->pairs_with_addresses += has_addresses;
     for (ObstacleKind kind = 0; kind < OBSTACLE_KINDS; kind++)
-        comparer->changed_pairs[kind] += differs[kind];
+        comparer->steps_with[kind] += differs[kind];
 }
 
 // A framework's allocator takes turns among a few blocks, which a capture's own pool puts an end
@@ -190,21 +193,21 @@ static bool is_obstacle(const Comparer *comparer, ObstacleKind kind)
         (comparer->new_addresses < NEW_ADDRESS_SHARE * comparer->addresses ||
          comparer->obstacles->calls[OBSTACLE_SHAPE].count == 0))
         return false;
-    return kind < OBSTACLE_SHAPE ||
-           comparer->changed_pairs[kind] >= fmax(least_share * pairs, fmin(pairs, 2));
+    if (kind < OBSTACLE_SHAPE)
+        return comparer->steps_with[kind] >= CHANGING_SHARE * comparer->steps;
+    return comparer->steps_with[kind] >= fmax(least_share * pairs, fmin(pairs, 2));
 }
 
 // It leaves the count in a step that has the obstacle.
 static void settle(Comparer *comparer, ObstacleKind kind)
 {
     CallList *calls = &comparer->obstacles->calls[kind];
-    double steps = kind < OBSTACLE_SHAPE ? comparer->steps : comparer->changed_pairs[kind];
-    double count = 0;
+    double steps = comparer->steps_with[kind];
     FOR_EACH (SomeCalls, some, calls) {
-        count += some->count /= steps;
+        some->count /= steps;
         some->ns /= steps;
     }
-    if (count < CHANGING_SHARE || !is_obstacle(comparer, kind))
+    if (!is_obstacle(comparer, kind))
         calls->count = 0;
     FOR_EACH (const SomeCalls, some, calls)
         if (kind == OBSTACLE_SHAPE || kind == OBSTACLE_ADDRESS)

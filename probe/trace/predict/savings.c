@@ -34,6 +34,7 @@ typedef struct {
     double overhead_share; // of the host's time, the tracer's or the profiler's
     double own_share;
     bool ignores_obstacles;
+    bool is_paced_by_workers;
 } Predictor;
 
 typedef struct {
@@ -180,6 +181,8 @@ static Edit make_edit(const Predictor *predictor, const Editor *changes, size_t 
 static double replayed_saving_ns(const Predictor *predictor, const Editor *changes, size_t count,
                                  Outlook outlook)
 {
+    if (predictor->is_paced_by_workers)
+        return 0;
     Edit edit = make_edit(predictor, changes, count, outlook);
     Operations edited = {edit.operations, edit.count};
     bool has_changed = false;
@@ -293,11 +296,10 @@ static Editor add_remedy(const Predictor *predictor, RemedyId id, bool advises)
         remedy.saving = (Saving){NAN, NAN, NAN, 0};
     if (id == REMEDY_AVOID_AUTOTUNING || predictor->ignores_obstacles)
         remedy.saving.ns = remedy.saving.low_ns = NAN;
-    if (id == REMEDY_GRAPH) // which leaves the kernels as they are
-        remedy.saving.high_ns =
-            fmax(fmin(remedy.saving.high_ns,
-                      (1 - predictor->process->busy_share) * predictor->steady_ns),
-                 remedy.saving.ns);
+    // A graph leaves the kernels as they are.
+    if (predictor->ignores_obstacles)
+        remedy.saving.high_ns = fmin(remedy.saving.high_ns,
+                                     (1 - predictor->process->busy_share) * predictor->steady_ns);
     if (advises) {
         list_changed_calls(predictor, change, &remedy);
         *LIST_ADD(&predictor->prediction->remedies) = remedy;
@@ -351,7 +353,8 @@ static Predictor make_predictor(const ProcessAnalysis *process, Prediction *pred
                            .steady_ns = (double)process->steady_ns,
                            .wall_ns =
                                (double)process->analysis->accounts[process->lead_thread].wall_ns,
-                           .own_share = own_share_of(process)};
+                           .own_share = own_share_of(process),
+                           .is_paced_by_workers = is_paced_by_workers(process)};
     predictor.overhead_share =
         process->trace->profiler_share > 0
             ? process->trace->profiler_share

@@ -1,6 +1,8 @@
 // The causes of a process's idle time, each with its sites.
 #include "trace/summary/parts.h"
 
+#include "trace/explain/blame.h"
+
 #include "base/random.h"
 
 #include <math.h>
@@ -135,7 +137,7 @@ static uint32_t stack_of(const Trace *trace, const Blame *blame)
     const Event *call = blame->at ? blame->at : blame->before;
     bool is_placed = blame->stack && (frames[blame->stack].kind != FRAME_NATIVE ||
                                       is_users_frame(&frames[site_of(trace, blame->stack).frame]));
-    return is_placed || !call || !call->stack ? blame->stack : call->stack;
+    return is_placed || !call || !call->stack ? blame->stack : stack_of_call(trace, call);
 }
 
 static uint32_t caller_of(const Trace *trace, uint32_t frame)

@@ -1,5 +1,7 @@
 #include "trace/summary/parts.h"
 
+#include "trace/explain/blame.h"
+
 typedef struct {
     json_t *row;
     double value;
@@ -67,7 +69,7 @@ json_t *frame_to_json(const Trace *trace, uint32_t frame)
 
 json_t *call_to_json(const Trace *trace, const Event *call, bool with_via)
 {
-    Site site = site_of(trace, call->stack);
+    Site site = site_of(trace, stack_of_call(trace, call));
     json_t *row = frame_to_json(trace, site.frame);
     fact_set(row, "call", json_string(trace->functions.items[call->function].name));
     if (with_via && site.via)
@@ -77,7 +79,7 @@ json_t *call_to_json(const Trace *trace, const Event *call, bool with_via)
 
 json_t *row_of_call(Rows *rows, const Trace *trace, const Event *call, bool by_via, int detail)
 {
-    Site site = site_of(trace, call->stack);
+    Site site = site_of(trace, stack_of_call(trace, call));
     uint64_t key = hash_word(line_key(&trace->frames.items[site.frame]),
                              (uint64_t)call->function << 32 | (uint32_t)detail);
     json_t *row =

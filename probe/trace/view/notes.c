@@ -49,8 +49,7 @@ static void add_notes_of(Document *document, const json_t *summary, const char *
     }
     if (!page && count > NOTES_ON_SCREEN)
         block_add_detail(&document->blocks.items[document->blocks.count - 1],
-                         "%zu more %s are in the HTML and JSON forms.", count - NOTES_ON_SCREEN,
-                         list);
+                         "The HTML and JSON forms have %zu more.", count - NOTES_ON_SCREEN);
 }
 
 static void add_unexplained_wait(Document *document, const json_t *summary, bool page)
@@ -110,8 +109,14 @@ void add_warnings(Document *document, const json_t *summary, bool page)
     add_replay_warning(document, summary);
     add_settings(document, summary);
     add_notes_of(document, summary, "failures", page, add_failure);
-    if (page || has_large_stall(summary))
+    if (has_large_stall(summary))
         add_notes_of(document, summary, "stalls", page, add_stall);
+}
+
+void add_small_stalls(Document *page, const json_t *summary)
+{
+    if (!has_large_stall(summary))
+        add_notes_of(page, summary, "stalls", true, add_stall);
 }
 
 // ---- How the figures were taken

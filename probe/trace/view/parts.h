@@ -91,6 +91,8 @@ void add_kernel_table(Document *document, const json_t *summary, bool page);
 // ---- notes.c
 
 void add_warnings(Document *document, const json_t *summary, bool page);
+// Those that are too short to be among the warnings.
+void add_small_stalls(Document *page, const json_t *summary);
 // How the figures were taken.
 void add_closing(Document *document, const json_t *summary);
 

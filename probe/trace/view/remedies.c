@@ -82,13 +82,15 @@ static Phrase shown_saving(const json_t *summary, const json_t *saving)
     Phrase range = phrase("%s to %s", format_time(fact_number(saving, "low_ns")).text,
                           format_time(fact_number(saving, "high_ns")).text);
     double share = share_of_saving(summary, saving);
-    Phrase of_what = phrase(
-        "%s of %s",
-        (share < 0.095 ? format_quantity(share, UNIT_SHARE) : format_whole_share(share)).text,
-        fact_is_true(summary, "has_only_totals") ? "the time in CUDA calls"
-        : !is_of_whole_run(summary, saving)      ? "the time after start-up"
-        : fact(summary, "profiler_share")        ? "the profiled time"
-                                                 : "the run");
+    Phrase of_what = phrase("%s of %s",
+                            (share >= 0.995  ? phrase("nearly all")
+                             : share < 0.095 ? format_quantity(share, UNIT_SHARE)
+                                             : format_whole_share(share))
+                                .text,
+                            fact_is_true(summary, "has_only_totals") ? "the time in CUDA calls"
+                            : !is_of_whole_run(summary, saving)      ? "the time after start-up"
+                            : fact(summary, "profiler_share")        ? "the profiled time"
+                                                                     : "the run");
     if (!fact(saving, "saves_ns"))
         return phrase("at most %s, %s", format_time(amount_of(saving)).text, of_what.text);
     if (!fact_is_true(summary, "replay.has_gpu_times") &&

@@ -67,6 +67,7 @@ static void write_details(Document *document, const json_t *summary)
     add_heading(document, "Steps and phases");
     add_step(document, summary);
     add_phase_table(document, summary, true);
+    add_small_stalls(document, summary);
     add_step_timeline(document, summary);
     add_start_up(document, summary, true);
     add_heading(document, "Where the host's time goes");

@@ -3,6 +3,7 @@
 
 #include "os/files.h"
 
+#include <ctype.h>
 #include <string.h>
 
 enum { LONGEST_NAME = 64 };
@@ -63,22 +64,36 @@ static char *without_namespaces(char *name)
     return text_take(&out);
 }
 
-// Of a template, the first argument that is a name usually says what it does.
-static Phrase with_telling_argument(const char *name)
+// Types, and the wrappers that PyTorch's kernels share.
+static bool is_telling(const char *word)
+{
+    return (isalpha((unsigned char)*word) || *word == '_') &&
+           !matches_word(
+               "bool char short int long float double unsigned void const true false ?rray "
+               "*Float16 Half integral_constant BinaryFunctor ?UnaryFunctor "
+               "func_wrapper_t *impl* TensorIterator* TensorList* ReduceOp",
+               word);
+}
+
+// Of a template, the first argument that is a name usually says what it does. A functor that only
+// applies an operation says so with the next.
+static Phrase with_telling_arguments(const char *name)
 {
     const char *argument = strchr(name, '<');
     int stem = argument ? (int)(argument - name) : 0;
+    Phrase told = {""};
     for (size_t length = 0; argument && *argument; argument += length) {
         argument += strspn(argument, "<>, ");
         length = strcspn(argument, "<>,");
-        size_t word = strcspn(argument, "<>,(: ");
-        if (word > strlen("unsigned") && !strchr("0123456789", *argument) &&
-            !matches_word("*Functor BinaryFunctor ?UnaryFunctor func_wrapper_t *impl* "
-                          "TensorIterator* ReduceOp",
-                          phrase("%.*s", (int)word, argument).text))
-            return phrase("%.*s<%.*s>", stem, name, (int)word, argument);
+        Phrase word = phrase("%.*s", (int)strcspn(argument, "<>,(: "), argument);
+        if (!is_telling(word.text))
+            continue;
+        told = phrase("%s%s%s", told.text, *told.text ? ", " : "", word.text);
+        if (!glob_matches("*Op*Functor", word.text))
+            break;
     }
-    return stem ? phrase("%.*s<...>", stem, name) : phrase("%s", name);
+    return stem ? phrase("%.*s<%s>", stem, name, *told.text ? told.text : "...")
+                : phrase("%s", name);
 }
 
 Phrase short_name(const char *name)
@@ -94,7 +109,7 @@ Phrase short_name(const char *name)
     if (ends_with(shorter, "(...)") && strlen(shorter) > LONGEST_NAME)
         shorter[strlen(shorter) - strlen("(...)")] = '\0';
     Phrase shown =
-        strlen(shorter) > LONGEST_NAME ? with_telling_argument(shorter) : phrase("%s", shorter);
+        strlen(shorter) > LONGEST_NAME ? with_telling_arguments(shorter) : phrase("%s", shorter);
     free(shorter);
     return abridged(shown.text, LONGEST_NAME + LONGEST_NAME / 4);
 }

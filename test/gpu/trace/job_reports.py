@@ -1,11 +1,13 @@
 """The jobs of test/gpu/jobs, and what the right report of each says."""
 
+import statistics
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 JOBS_FOLDER = Path(__file__).resolve().parents[1] / "jobs"
+LARGEST_ERROR = 0.2
 Json = dict[str, Any]
 Check = Callable[[Json], bool]
 
@@ -112,7 +114,8 @@ JOBS = {
         | {"little from pinning": pinning_is_slight},
     ),
 }
-# These were written after the rules, from the cause that each one's docstring gives.
+# These were written after the rules, from the cause that each one's docstring gives. Their fixed
+# forms can do more than the advice says, so their savings are shown and not judged.
 UNSEEN_JOBS = {
     "checkpoint": Job("unseen/checkpoint.py", cause("io", "torch.save"), fixed_form="fixed"),
     "experts": Job(
@@ -131,6 +134,7 @@ UNSEEN_JOBS = {
         fixed_form="fixed",
     ),
 }
+ALL_JOBS = JOBS | UNSEEN_JOBS
 
 
 def missing_truths(job: Job, summary: Json) -> list[str]:
@@ -141,3 +145,25 @@ def missing_truths(job: Job, summary: Json) -> list[str]:
             return False
 
     return [name for name, check in job.truths.items() if not holds(check)]
+
+
+def saved_share(times: Path) -> float:
+    """The file has a line for each turn, with the seconds of the slow and of the changed form."""
+    turns = map(str.split, times.read_text().splitlines())
+    return statistics.median(1 - float(changed) / float(slow) for slow, changed in turns)
+
+
+def stated_share(summary: Json) -> float:
+    """The first advice's saving after start-up, or else its bound."""
+    first = summary["remedies"][0]
+    ns = first["high_ns" if first["saves_ns"] is None else "saves_ns"] - first["start_up_ns"]
+    return float(ns / summary["limit"]["steady_ns"])
+
+
+def saving_problems(summary: Json, saved: float) -> list[str]:
+    stated = stated_share(summary)
+    if saved <= 0:
+        return ["the advice saves nothing"]
+    if summary["remedies"][0]["saves_ns"] is None:
+        return ["the saving is above its bound"] * (saved > stated)
+    return ["the saving is not the stated one"] * (abs(stated / saved - 1) > LARGEST_ERROR)

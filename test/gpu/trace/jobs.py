@@ -16,7 +16,6 @@ import json
 import os
 import re
 import socket
-import statistics
 import subprocess
 import sys
 import tempfile
@@ -24,10 +23,18 @@ import time
 from pathlib import Path
 
 from advised import PASTES, pasted
-from job_reports import JOBS, JOBS_FOLDER, UNSEEN_JOBS, Json, missing_truths
+from job_reports import (
+    ALL_JOBS,
+    JOBS,
+    JOBS_FOLDER,
+    LARGEST_ERROR,
+    Json,
+    missing_truths,
+    saved_share,
+    saving_problems,
+    stated_share,
+)
 
-LARGEST_ERROR = 0.2
-ALL_JOBS = JOBS | UNSEEN_JOBS
 Command = list[str | Path]
 
 
@@ -155,27 +162,17 @@ class Benchmark:
             if advised_s > (1 + LARGEST_ERROR) * slow_s:
                 self.problems[name].append("the advised form ends later")
 
-    def saved_share(self, name: str) -> float | None:
-        if not self.times_of(name).exists():
-            return None
-        turns = map(str.split, self.times_of(name).read_text().splitlines())
-        return statistics.median(1 - float(quick) / float(slow) for slow, quick in turns)
-
-    def judge_saving(self, name: str, summary: Json, measured: float | None) -> list[str]:
+    def judge_saving(self, name: str, summary: Json) -> list[str]:
         """Gives the cells for the first advice, its saving and the measured one."""
+        saved = saved_share(self.times_of(name)) if self.times_of(name).exists() else None
+        measured = "-" if saved is None else f"{saved:.0%}"
         first = summary["remedies"][0] if summary["remedies"] else {"id": "driver-api"}
         if first["id"] == "driver-api":
-            return ["none", "-", "-" if measured is None else f"{measured:.0%}"]
-        is_bound = first["saves_ns"] is None
-        ns = first["high_ns" if is_bound else "saves_ns"] - first["start_up_ns"]
-        stated = ns / summary["limit"]["steady_ns"]
-        if measured is not None and name not in UNSEEN_JOBS:
-            if measured <= 0:
-                self.problems[name].append("the advice saves nothing")
-            elif measured > stated if is_bound else abs(stated / measured - 1) > LARGEST_ERROR:
-                self.problems[name].append("the saving is not the stated one")
-        cell = f"{'at most ' * is_bound}{stated:.0%}"
-        return [first["id"], cell, "-" if measured is None else f"{measured:.0%}"]
+            return ["none", "-", measured]
+        if saved is not None and name in JOBS:
+            self.problems[name] += saving_problems(summary, saved)
+        bound = "at most " if first["saves_ns"] is None else ""
+        return [first["id"], f"{bound}{stated_share(summary):.0%}", measured]
 
     def print_row(self, name: str, summary: Json, after: Json) -> None:
         problems = self.problems[name]
@@ -183,8 +180,8 @@ class Benchmark:
         code = summary["remedies"][0]["change"] if summary["remedies"] else None
         if code and any(remedy["change"] == code for remedy in after.get("remedies", [])):
             problems.append("the advised form is offered the same code")
-        cause = summary["idle"][0]["cause"] if summary["idle"] else "-"
-        cells = [name, cause, *self.judge_saving(name, summary, self.saved_share(name))]
+        cause = "-" if summary["limited_by"] == "gpu" else summary["idle"][0]["cause"]
+        cells = [name, cause, *self.judge_saving(name, summary)]
         print("|", " | ".join([*cells, "; ".join(problems) or "right"]), "|", flush=True)
 
     def run(self) -> None:
