@@ -132,6 +132,12 @@ def test_each_piece_of_code_has_a_case_and_fits_the_screen():
     assert list(faults_of_files()) == []
 
 
+def test_a_slow_look_up_of_a_loaded_kernel_does_not_lengthen_start_up(recorded):
+    summary = recorded("jobs/loader-h100").summary
+    assert row(summary["phases"], leads=True)["steps"] == STEPS["loader"]
+    assert summary["replay"]["is_faithful"]
+
+
 def test_a_loop_that_its_workers_pace_gains_nothing_by_a_quicker_step(recorded):
     assert changes(recorded("jobs/loader").summary) == []
     assert "pin" in [each["id"] for each in changes(recorded("jobs/loader-advised").summary)]
