@@ -1,7 +1,9 @@
 // CUPTI slows a launch by a quarter, and by an eighth even when disabled, so it is attached for
 // samples only. Attaching and detaching may wait for the GPU, which would break a stream capture,
 // and would hang a program whose kernel waits for the host. So they happen only when no capture is
-// under way, no other thread is in a call, and the GPU has been seen to be idle.
+// under way, no other thread is in a call, and the GPU has been seen to be idle. A launch on
+// standby does not mark its thread, so it is only given time to return before a recording's first
+// sample.
 #include "tracer.h"
 
 #include <sched.h>
@@ -28,7 +30,7 @@ enum {
     // How often the GPU is looked at after a wait of the program's own, when it is likely to be
     // idle.
     LOOK_MS = 5,
-    // A launch on standby does not mark its thread, and gets so long to return.
+    // How long a launch that began on standby is given to return.
     UNMARKED_LAUNCH_MS = 10,
     STATUS_CAPTURE_INVALIDATED = 901,
     STATUS_CAPTURE_UNJOINED = 904,

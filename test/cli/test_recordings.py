@@ -138,9 +138,29 @@ def test_a_slow_look_up_of_a_loaded_kernel_does_not_lengthen_start_up(recorded):
     assert summary["replay"]["is_faithful"]
 
 
-def test_a_loop_that_its_workers_pace_gains_nothing_by_a_quicker_step(recorded):
-    assert changes(recorded("jobs/loader").summary) == []
-    assert "pin" in [each["id"] for each in changes(recorded("jobs/loader-advised").summary)]
+def test_a_quicker_step_gains_only_what_the_loaders_workers_allow(recorded):
+    paced, freer = (recorded(f"jobs/{name}").summary for name in ("loader", "loader-advised"))
+    assert changes(paced) == []
+    assert paced["all_remedies"]["saves_ns"] > 0.1 * paced["limit"]["steady_ns"]
+    share = row(freer["remedies"], id="graph")["saves_ns"] / freer["limit"]["steady_ns"]
+    assert share == pytest.approx(1 - freer["workers"]["busy_share"], abs=0.02)
+
+
+def test_shapes_that_each_stay_for_many_steps_stop_a_graph(recorded):
+    graph = row(recorded("jobs/recompile-advised").summary["remedies"], id="graph")
+    assert (graph["saves_ns"], [each["kind"] for each in graph["obstacles"]]) == (None, ["shape"])
+
+
+def test_an_optimiser_that_takes_little_time_is_not_to_be_fused(recorded):
+    assert (
+        row(recorded("jobs/ddp-advised").summary["remedies"], id="fewer-launches")["change"] is None
+    )
+
+
+def test_a_predicted_saving_leads_general_advice_whose_bound_is_little_larger(recorded):
+    first, second = recorded("jobs/finetune-advised").summary["remedies"][:2]
+    assert (first["id"], second["id"]) == ("drop-wait", "fewer-launches")
+    assert first["saves_ns"] < second["high_ns"]
 
 
 @pytest.mark.parametrize("name", ["loader-advised", "checkpoint"])

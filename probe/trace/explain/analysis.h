@@ -216,6 +216,7 @@ typedef LIST(Blame) Blames;
 typedef struct {
     double count, busy_share; // 0 and NaN if there are none
     Blames work;              // only their stacks and times
+    double needed_ns;         // for how long each of them works in the leading phase
 } Workers;
 
 // ---- The whole
@@ -385,8 +386,8 @@ double steady_idle_ns(const ProcessAnalysis *process, Cause cause);
 
 // ---- workers.c
 void describe_workers(ProcessAnalysis *process);
-// A loop that waits for workers which never rest would only wait longer if its step were quicker.
-bool is_paced_by_workers(const ProcessAnalysis *process);
+// However quick its step becomes, a loop takes as long as its workers need.
+double gain_that_workers_allow_ns(const ProcessAnalysis *process);
 
 // ---- costs.c
 // What each class costs, by its own calls and by the floor.

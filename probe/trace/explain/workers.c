@@ -10,6 +10,7 @@ void describe_workers(ProcessAnalysis *process)
     Index positions = {0};
     double all_ns = 0;
     double busy_ns = 0;
+    double in_lead_ns = 0;
     Interval present = {INT64_MAX, INT64_MIN};
     FOR_EACH (const Sample, sample, &process->process->samples) {
         if (!process->trace->threads.items[sample->thread].is_of_children ||
@@ -24,6 +25,7 @@ void describe_workers(ProcessAnalysis *process)
         if (!is_busy(sample))
             continue;
         busy_ns += ns;
+        in_lead_ns += phase_at(process, sample->at_ns) == process->lead_phase ? ns : 0;
         if (!index_find(&positions, sample->stack, &at)) {
             index_set(&positions, sample->stack, at);
             LIST_ADD(&workers->work)->stack = sample->stack;
@@ -34,11 +36,15 @@ void describe_workers(ProcessAnalysis *process)
                          ? fmax(round(all_ns / (double)(present.end_ns - present.start_ns)), 1)
                          : 0;
     workers->busy_share = workers->count > 0 ? busy_ns / all_ns : NAN;
+    workers->needed_ns = workers->count > 0 ? in_lead_ns / workers->count : 0;
     index_free(&positions);
 }
 
-bool is_paced_by_workers(const ProcessAnalysis *process)
+double gain_that_workers_allow_ns(const ProcessAnalysis *process)
 {
-    return process->workers.count > 0 && process->workers.busy_share >= SATURATED_WORKERS &&
-           steady_idle_ns(process, CAUSE_DATA_LOADING) >= PACING_SHARE * (double)process->steady_ns;
+    const Phase *lead = lead_phase_of(process);
+    double ns = fmax((double)lead->ns - process->workers.needed_ns, 0);
+    FOR_EACH_PHASE (phase, process)
+        ns += phase != lead && phase->kind == PHASE_LOOP ? (double)phase->ns : 0;
+    return process->workers.needed_ns > 0 ? ns : INFINITY;
 }

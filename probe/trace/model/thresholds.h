@@ -150,9 +150,6 @@ enum { LEAST_PERCENT_OFF_CPU = 20 };
 #define LEAST_COMPILE_NS (2.0 * MILLISECOND)
 // More workers help only if those that there are work for this share of their time.
 #define BUSY_WORKERS 0.5
-// Workers set a loop's pace if they work for the first share, and it waits for them for the second.
-#define SATURATED_WORKERS 0.95
-#define PACING_SHARE 0.2
 // A function under the user's line is named if it has this share of that line's time.
 #define HOT_FRAME_SHARE 0.5
 // A worker runs several transforms in a row, so the largest is named from a smaller share.
@@ -219,6 +216,10 @@ enum { STARVED_ONE_IN = 10 };
 // Kernels are too small for a GPU if it is this busy with them, and they take no longer than this.
 #define TINY_WORK_SHARE 0.25
 #define TINY_KERNEL_NS (2.5 * MICROSECOND)
+// A predicted saving goes before a bound for general advice if it is this share of that.
+#define MOST_OF_BOUND (2.0 / 3)
+// A part of a framework is worth a change of its own if it has this share of the framework's time.
+#define TELLING_SHARE 0.1
 // A kernel below this is mostly its own start and end, and takes little longer for a larger batch.
 #define SHORT_KERNEL_NS (10.0 * MICROSECOND)
 // Two counts that would be equal but for the steps at a loop's ends are at least this close.

@@ -161,10 +161,11 @@ static void add_bound(const ProcessAnalysis *process, Prediction *prediction, Re
     double more_ns = id == REMEDY_HOST_WORK ? other_host_work_ns(process, cause) : 0;
     double bound_ns = fmin((1 + SAVING_MARGIN) * (ns + more_ns), all_idle_ns(process));
     if (id == REMEDY_FEWER_LAUNCHES)
-        bound_ns = fmin(bound_ns + short_kernels_ns(process), (double)process->steady_ns);
+        bound_ns = fmin(bound_ns + short_kernels_ns(process),
+                        fmin((double)process->steady_ns, gain_that_workers_allow_ns(process)));
     const Phase *lead = lead_phase_of(process);
     double whole_ns = (double)(process->steady_ns + (lead->kind == PHASE_START_UP ? lead->ns : 0));
-    if (ns < LEAST_BOUND * whole_ns || !(ns > 0) ||
+    if (fmin(ns, bound_ns) < LEAST_BOUND * whole_ns || !(ns > 0) ||
         (cause == CAUSE_UNKNOWN && lead->verdict.unexplained_wait_ns > ns) ||
         (remedy && steady_idle_ns(process, remedy->cause) >= ns))
         return;
@@ -210,10 +211,9 @@ void add_bounded_remedies(const ProcessAnalysis *process, Prediction *prediction
         // Fewer launches also spare the time in them.
         if (id == REMEDY_FEWER_LAUNCHES && ns >= LEAST_BOUND * (double)process->steady_ns)
             ns += steady_idle_ns(process, CAUSE_CUDA_CALLS);
-        bool is_answered = id == REMEDY_FEWER_LAUNCHES ? is_dispatch_answered(prediction, ns) ||
-                                                             is_paced_by_workers(process)
-                           : id == REMEDY_HOST_WORK ? is_hidden_by_not_waiting(prediction, ns)
-                                                    : id == REMEDY_COUNT;
+        bool is_answered = id == REMEDY_FEWER_LAUNCHES ? is_dispatch_answered(prediction, ns)
+                           : id == REMEDY_HOST_WORK    ? is_hidden_by_not_waiting(prediction, ns)
+                                                       : id == REMEDY_COUNT;
         if (!is_answered)
             add_bound(process, prediction, id, cause, ns);
     }

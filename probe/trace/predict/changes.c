@@ -46,9 +46,8 @@ static const Change changes[] = {
      "transformers' Trainer runs the step, so that takes a loop of your own."},
     {REMEDY_GRAPH, "pytorch", "optimiser", "graph-pytorch-optimiser",
      "Capture zero_grad, forward, backward and the optimiser's step as one function. Python's "
-     "numbers "
-     "stay as they are at the capture, so a learning rate that changes must be a tensor. Read "
-     "gradients inside the step. The optimiser then rounds differently."},
+     "numbers stay as they are at the capture, so a learning rate that changes must be a tensor. "
+     "Call .item() and .cpu() only outside that function. The optimiser then rounds differently."},
     {REMEDY_GRAPH, "pytorch", "*", "graph-pytorch",
      "Capture the step with torch.cuda.graph. Python's numbers stay as they are at the capture."},
     {REMEDY_GRAPH, "cupy", "*", "graph-cupy",
@@ -63,6 +62,11 @@ static const Change changes[] = {
      "Keep the values side by side in one buffer, or see cudaMemcpyBatchAsync, from CUDA 12.8."},
     {REMEDY_BATCH_COPIES, "driver", "*", "batch-copies-driver",
      "Keep the values side by side in one buffer, or see cuMemcpyBatchAsync, from CUDA 12.8."},
+    {REMEDY_PIN, "runtime driver", "cublas", NULL,
+     "cuBLAS makes these copies. Give it variables in pinned memory, as from cudaMallocHost."},
+    {REMEDY_PIN, "pytorch", "download", NULL,
+     "Make host tensors once with pin_memory=True, and copy_() the GPU's tensors into them. A "
+     "library that makes the copies, as torch.save does, can be given those."},
     {REMEDY_PIN, "pytorch", "*", "pin-pytorch", NULL},
     {REMEDY_PIN, "cupy", "*", "pin-cupy", NULL},
     {REMEDY_PIN, "numba", "*", "pin-numba", NULL},
@@ -112,6 +116,9 @@ static const Change changes[] = {
     {REMEDY_CACHE_QUERY, "driver", "cu*MemGetInfo", "memory-info-driver", NULL},
     {REMEDY_CACHE_QUERY, "runtime", "*", "cache-query-runtime", NULL},
     {REMEDY_CACHE_QUERY, "driver", "*", "cache-query-driver", NULL},
+    {REMEDY_PRECOMPILE, "pytorch", "start-up", NULL,
+     "Keep ~/.nv and TORCHINDUCTOR_CACHE_DIR between runs: a second run then compiles far less. "
+     "Build extensions with TORCH_CUDA_ARCH_LIST."},
     {REMEDY_PRECOMPILE, "pytorch", "*", NULL,
      "Run the model once for each shape before the loop. Keep TORCHINDUCTOR_CACHE_DIR and ~/.nv "
      "between runs, and build extensions with TORCH_CUDA_ARCH_LIST."},
@@ -223,9 +230,11 @@ static const Change changes[] = {
     {REMEDY_FEWER_LAUNCHES, "pytorch", "tiny", "use-cpu-pytorch",
      "Its kernels are too small for a GPU. Give each launch far more data, or run on the CPU, "
      "which rounds differently."},
-    {REMEDY_FEWER_LAUNCHES, "pytorch", "unfused", "fused-optimiser-pytorch",
+    {REMEDY_FEWER_LAUNCHES, "pytorch", "slow-optimiser", "fused-optimiser-pytorch",
      "Fuse the optimiser, which rounds differently. A larger batch spreads the same time over more "
      "samples, but changes the training."},
+    {REMEDY_FEWER_LAUNCHES, "*", "trains", NULL,
+     "Give each launch more work: put more inputs in a batch, which changes the training."},
     {REMEDY_FEWER_LAUNCHES, "*", "*", NULL,
      "Give each launch more work: put several inputs in one batch."},
     {REMEDY_HOST_WORK, "*", "others-run", NULL,

@@ -10,6 +10,8 @@ static const struct {
     {"generate", "transformers/generation/*", "*"},
     {"cache", "transformers/cache_utils.py", "*"},
     {"traceback", "torch/fx/traceback.py", "format_stack"},
+    {"trains", "torch/optim/* optax/*", "*"},
+    {"trains", "annotation", "Optimizer.step*"},
     {"optimiser", "torch/optim/*", "*"},
     {"optimiser", "annotation", "Optimizer.step*"},
     {"fusable", "torch/optim/adam.py torch/optim/adamw.py torch/optim/sgd.py", "*"},
@@ -104,17 +106,17 @@ static bool has_growing_cache(const Trace *trace, const Obstacles *obstacles)
     return grows;
 }
 
-// torch.compile also keeps tracebacks, but only while it compiles.
-static bool detects_anomalies(const ProcessAnalysis *process)
+// Whether a change to the code with that mark could matter to the framework's time.
+static bool takes_much(const ProcessAnalysis *process, const char *word)
 {
     Index known = {0};
     double ns = 0;
     FOR_EACH (const Blame, blame, &process->blames)
         if (blame->phase == process->lead_phase && blame->cause == CAUSE_FRAMEWORK &&
-            has_mark(process->trace, blame->stack, "traceback", &known))
+            has_mark(process->trace, blame->stack, word, &known))
             ns += blame->ns;
     index_free(&known);
-    return ns > LEAST_BOUND * lead_phase_of(process)->idle_ns[CAUSE_FRAMEWORK];
+    return ns > TELLING_SHARE * lead_phase_of(process)->idle_ns[CAUSE_FRAMEWORK];
 }
 
 // Whether the steps that only accumulate gradients communicate as much as those that use them.
@@ -149,6 +151,8 @@ static void add_missing_settings(const ProcessAnalysis *process, const Remedy *r
 {
     if (strings_contain(words, "fusable") && !has_fused_optimiser(process))
         strings_add(words, "unfused");
+    if (strings_contain(words, "unfused") && takes_much(process, "fusable"))
+        strings_add(words, "slow-optimiser");
     if (strings_contain(words, "lightning") &&
         (strings_contain(words, "unfused") || strings_contain(words, "slow-setting")))
         strings_add(words, "lightning-settings");
@@ -179,7 +183,8 @@ static void add_words_of_loop(const ProcessAnalysis *process, const Obstacles *o
     if (lead_phase_of(process)->loop.counts[COUNT_LAUNCHES].usual > TINY_STEP_LAUNCHES ||
         lead_phase_of(process)->kind != PHASE_LOOP)
         strings_add(words, "many-launches");
-    if (detects_anomalies(process))
+    // torch.compile also keeps tracebacks, but only while it compiles.
+    if (takes_much(process, "traceback"))
         strings_add(words, "anomaly");
     if (has_tiny_kernels(process))
         strings_add(words, "tiny");
@@ -261,6 +266,10 @@ void choose_change(const ProcessAnalysis *process, const Obstacles *obstacles, R
         strings_add(&words, trace->functions.items[call->function].name);
     if (call && times_events(process, call))
         strings_add(&words, "timed");
+    if (call && call->kind == CALL_COPY_TO_HOST)
+        strings_add(&words, "download");
+    if (remedy->saving.start_up_ns > NEARLY_ALL * remedy->saving.ns)
+        strings_add(&words, "start-up");
     if (remedy->reads_results)
         strings_add(&words, "read");
     if (blame)

@@ -5,7 +5,7 @@
 
 #include <math.h>
 
-enum { MOST_COMPARED_STEPS = 256 };
+enum { MOST_COMPARED_STEPS = 256, DISTANT_PAIRS = 32 };
 enum { LIBRARY_LAUNCHES = 1, LIBRARY_WAITS = 2 };
 
 // ---- Libraries
@@ -198,6 +198,19 @@ static bool is_obstacle(const Comparer *comparer, ObstacleKind kind)
     return comparer->steps_with[kind] >= fmax(least_share * pairs, fmin(pairs, 2));
 }
 
+// A wait of a few steps, as before a loop that comes back, is left out beside one of most steps.
+static void drop_rare_waits(CallList *calls)
+{
+    double most = 0;
+    size_t kept = 0;
+    FOR_EACH (const SomeCalls, some, calls)
+        most = fmax(most, some->count);
+    FOR_EACH (const SomeCalls, some, calls)
+        if (some->count >= CHANGING_SHARE * fmin(most, 1))
+            calls->items[kept++] = *some;
+    calls->count = kept;
+}
+
 // It leaves the count in a step that has the obstacle.
 static void settle(Comparer *comparer, ObstacleKind kind)
 {
@@ -207,6 +220,8 @@ static void settle(Comparer *comparer, ObstacleKind kind)
         some->count /= steps;
         some->ns /= steps;
     }
+    if (kind < OBSTACLE_SHAPE)
+        drop_rare_waits(calls);
     if (!is_obstacle(comparer, kind))
         calls->count = 0;
     FOR_EACH (const SomeCalls, some, calls)
@@ -245,6 +260,36 @@ static void compare_loop(Comparer *comparer)
     free((void *)launches[1].items);
 }
 
+// A shape can also stay for many steps and then change. A capture has only one of them.
+static void compare_distant_steps(const Comparer *near)
+{
+    const Step *steps = near->loop->steps.items;
+    size_t half = near->loop->steps.count / 2;
+    Obstacles found = {0};
+    Comparer far = {near->process, near->loop, .obstacles = &found};
+    Calls launches[2] = {{0}, {0}};
+    for (size_t i = 0; i < half; i += half / DISTANT_PAIRS + 1) {
+        if (!steps[i].is_whole || !steps[i + half].is_whole)
+            continue;
+        free((void *)calls_of_step(&far, &steps[i], &launches[0]).items);
+        free((void *)calls_of_step(&far, &steps[i + half], &launches[1]).items);
+        compare_steps(&far, &launches[0], &launches[1]);
+    }
+    if (far.steps_with[OBSTACLE_SHAPE] >= fmax(CHANGING_SEQUENCE_SHARE * far.pairs, 2)) {
+        CallList none = near->obstacles->calls[OBSTACLE_SHAPE];
+        near->obstacles->calls[OBSTACLE_SHAPE] = found.calls[OBSTACLE_SHAPE];
+        found.calls[OBSTACLE_SHAPE] = none;
+        far.obstacles = near->obstacles;
+        settle(&far, OBSTACLE_SHAPE);
+    }
+    for (ObstacleKind kind = 0; kind < OBSTACLE_KINDS; kind++)
+        index_free(&far.positions[kind]);
+    index_free(&far.seen_addresses);
+    obstacles_free(&found);
+    free((void *)launches[0].items);
+    free((void *)launches[1].items);
+}
+
 Obstacles find_obstacles(const ProcessAnalysis *process)
 {
     Obstacles obstacles = {.api = api_of_process(process)};
@@ -253,6 +298,8 @@ Obstacles find_obstacles(const ProcessAnalysis *process)
     compare_loop(&comparer);
     for (ObstacleKind kind = 0; kind < OBSTACLE_KINDS; kind++)
         settle(&comparer, kind);
+    if (obstacles.calls[OBSTACLE_SHAPE].count == 0)
+        compare_distant_steps(&comparer);
     obstacles.captured_share = comparer.steps > 0 ? obstacles.captured_share / comparer.steps : NAN;
     obstacles.has_compared_addresses = comparer.pairs_with_addresses > 0;
     index_free(&comparer.seen_addresses);

@@ -46,9 +46,20 @@ static double weight_of_remedy(const ProcessAnalysis *process, const Remedy *rem
                                                           : steady_ns + 1e-9 * saving->start_up_ns;
 }
 
+// A saving that is predicted is worth more than a slightly larger bound for general advice.
+static bool outweighs_bound(const ProcessAnalysis *process, const Remedy *remedy,
+                            const Remedy *other)
+{
+    return other->id == REMEDY_FEWER_LAUNCHES && !code_of(other->change) &&
+           !isnan(remedy->saving.ns) &&
+           weight_of_remedy(process, remedy) >= MOST_OF_BOUND * weight_of_remedy(process, other);
+}
+
 // Of two that weigh the same, one that has a change goes first.
 static bool goes_before(const ProcessAnalysis *process, const Remedy *remedy, const Remedy *other)
 {
+    if (outweighs_bound(process, remedy, other) || outweighs_bound(process, other, remedy))
+        return other->id == REMEDY_FEWER_LAUNCHES;
     double lead_ns = weight_of_remedy(process, remedy) - weight_of_remedy(process, other);
     return fabs(lead_ns) < 1 && has_change(remedy) != has_change(other) ? has_change(remedy)
                                                                         : lead_ns > 0;

@@ -35,9 +35,8 @@ static bool *choose_waits(const Edit *edit, Choice choice)
     return chosen;
 }
 
-static uint64_t site_at(const Edit *edit, size_t place)
+static uint64_t site_of_wait(const Event *call)
 {
-    const Event *call = operation_at(edit, place)->call;
     return hash_word(call->function, call->stack);
 }
 
@@ -47,13 +46,15 @@ static void keep_outer_waits(const Edit *edit, bool *chosen)
     Index counts = {0};
     uint64_t most = 0;
     for (size_t at = 0; at < edit->count; at++) {
-        uint64_t count = chosen[at] ? index_add(&counts, site_at(edit, at), 1) : 0;
+        uint64_t count =
+            chosen[at] ? index_add(&counts, site_of_wait(operation_at(edit, at)->call), 1) : 0;
         most = MAX(most, count);
     }
     for (size_t at = 0; at < edit->count; at++) {
         uint64_t count = 0;
-        chosen[at] =
-            chosen[at] && index_find(&counts, site_at(edit, at), &count) && 2 * count > most;
+        chosen[at] = chosen[at] &&
+                     index_find(&counts, site_of_wait(operation_at(edit, at)->call), &count) &&
+                     2 * count > most;
     }
     index_free(&counts);
 }
@@ -129,11 +130,23 @@ void avoid_autotuning(Edit *edit)
 
 // ---- drop-wait
 
-// A loop that depends on a result still reads it every few steps.
-static bool is_still_read(const Edit *edit, size_t place, Index *reads)
+// By site, and after start-up.
+static Index count_calls(const ProcessAnalysis *process)
 {
-    return edit->outlook != OUTLOOK_MOST && operation_at(edit, place)->kind == CALL_COPY_TO_HOST &&
-           index_add(reads, site_at(edit, place), 1) % FEW_STEPS == 0;
+    Index counts = {0};
+    FOR_EACH_GROUP (group, process)
+        if (is_steady(process->analysis, &group->first))
+            index_add(&counts, site_of_wait(&group->first), group->count);
+    return counts;
+}
+
+// A loop that depends on a result still reads it every few steps.
+static bool is_still_read(const Edit *edit, const Event *wait, Index *all, Index *seen)
+{
+    uint64_t steps = MAX(phase_of(edit->process->analysis, wait)->loop.count, 1);
+    uint64_t in_a_step = MAX(index_add(all, site_of_wait(wait), 0) / steps, 1);
+    return edit->outlook != OUTLOOK_MOST &&
+           index_add(seen, site_of_wait(wait), 1) % (FEW_STEPS * in_a_step) == 0;
 }
 
 static void drop_waits(Edit *edit, Choice choice)
@@ -145,11 +158,13 @@ static void drop_waits(Edit *edit, Choice choice)
     free(is_search);
     if (choice == INNER_WAITS)
         keep_outer_waits(edit, chosen);
+    bool *is_idle = choose_waits(edit, IDLE_WAITS);
+    Index calls = count_calls(edit->process);
     Index reads = {0};
     for (size_t at = 0; at < edit->count; at++) {
         Operation *wait = operation_at(edit, at);
         wait->is_cause = wait->is_cause || chosen[at];
-        if (!chosen[at] || is_still_read(edit, at, &reads))
+        if (!chosen[at] || (!is_idle[at] && is_still_read(edit, wait->call, &calls, &reads)))
             continue;
         if (is_copy(wait->kind))
             make_copy_asynchronous(edit, wait);
@@ -158,7 +173,9 @@ static void drop_waits(Edit *edit, Choice choice)
         wait->waits = WAITS_NOT;
         wait->is_changed = true;
     }
+    index_free(&calls);
     index_free(&reads);
+    free(is_idle);
     free(chosen);
 }
 

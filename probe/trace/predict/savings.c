@@ -34,7 +34,6 @@ typedef struct {
     double overhead_share; // of the host's time, the tracer's or the profiler's
     double own_share;
     bool ignores_obstacles;
-    bool is_paced_by_workers;
 } Predictor;
 
 typedef struct {
@@ -181,8 +180,6 @@ static Edit make_edit(const Predictor *predictor, const Editor *changes, size_t 
 static double replayed_saving_ns(const Predictor *predictor, const Editor *changes, size_t count,
                                  Outlook outlook)
 {
-    if (predictor->is_paced_by_workers)
-        return 0;
     Edit edit = make_edit(predictor, changes, count, outlook);
     Operations edited = {edit.operations, edit.count};
     bool has_changed = false;
@@ -278,6 +275,13 @@ static bool lacks_runtime_costs(const ProcessAnalysis *process)
     return false;
 }
 
+static Saving capped(Saving saving, double most_ns)
+{
+    most_ns += saving.start_up_ns;
+    return (Saving){fmin(most_ns, saving.ns), fmin((1 - SAVING_MARGIN) * most_ns, saving.low_ns),
+                    fmin((1 + SAVING_MARGIN) * most_ns, saving.high_ns), saving.start_up_ns};
+}
+
 // Gives the change, or NULL if it is not worth stating. The kernel that a rule picks may be slower
 // than the one that a search finds, so that remedy has only a bound.
 static Editor add_remedy(const Predictor *predictor, RemedyId id, bool advises)
@@ -292,6 +296,10 @@ static Editor add_remedy(const Predictor *predictor, RemedyId id, bool advises)
                      .reads_results = change == drop_all_waits};
     if (!is_always_stated && !is_worth_stating(predictor, remedy.saving))
         return NULL;
+    // The remedies together measure CUDA's overhead for a budget, which a slow loader must not
+    // hide.
+    remedy.saving = capped(remedy.saving, gain_that_workers_allow_ns(predictor->process));
+    advises = advises && (is_always_stated || is_worth_stating(predictor, remedy.saving));
     if (id == REMEDY_DRIVER_API && lacks_runtime_costs(predictor->process))
         remedy.saving = (Saving){NAN, NAN, NAN, 0};
     if (id == REMEDY_AVOID_AUTOTUNING || predictor->ignores_obstacles)
@@ -353,8 +361,7 @@ static Predictor make_predictor(const ProcessAnalysis *process, Prediction *pred
                            .steady_ns = (double)process->steady_ns,
                            .wall_ns =
                                (double)process->analysis->accounts[process->lead_thread].wall_ns,
-                           .own_share = own_share_of(process),
-                           .is_paced_by_workers = is_paced_by_workers(process)};
+                           .own_share = own_share_of(process)};
     predictor.overhead_share =
         process->trace->profiler_share > 0
             ? process->trace->profiler_share
@@ -371,6 +378,17 @@ static Predictor make_predictor(const ProcessAnalysis *process, Prediction *pred
     return predictor;
 }
 
+static bool replays_graph(const ProcessAnalysis *process)
+{
+    uint64_t launches = 0;
+    FOR_EACH_GROUP (group, process)
+        launches +=
+            group->first.kind == CALL_GRAPH_LAUNCH && group->first.phase == process->lead_phase
+                ? group->count
+                : 0;
+    return 2 * launches > lead_phase_of(process)->loop.count;
+}
+
 // A graph that obstacles rule out is still stated, with them and with a bound.
 void add_replayed_remedies(const ProcessAnalysis *process, bool advises, Prediction *prediction)
 {
@@ -381,8 +399,9 @@ void add_replayed_remedies(const ProcessAnalysis *process, bool advises, Predict
         Editor change = add_remedy(&predictor, id, advises);
         if (change && id < REMEDY_KEEP_ON_GPU)
             changes[count++] = change;
-        predictor.ignores_obstacles =
-            id == REMEDY_GRAPH && !change && advises && has_obstacles(&prediction->obstacles);
+        predictor.ignores_obstacles = id == REMEDY_GRAPH && !change && advises &&
+                                      has_obstacles(&prediction->obstacles) &&
+                                      !replays_graph(process);
         if (predictor.ignores_obstacles)
             add_remedy(&predictor, id, advises);
         predictor.ignores_obstacles = false;

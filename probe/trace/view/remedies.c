@@ -229,14 +229,18 @@ static void add_conclusion(Text *text, const json_t *summary, size_t changes, si
 {
     const char *limit = fact_text(summary, "limited_by");
     size_t predicted = 0;
+    size_t in_steps = 0;
     size_t i = 0;
     const json_t *remedy = NULL;
-    json_array_foreach (fact(summary, "remedies"), i, remedy)
+    json_array_foreach (fact(summary, "remedies"), i, remedy) {
         predicted += counts_as_overhead(remedy) && is_worth_a_change(summary, remedy);
+        in_steps += is_worth_a_change(summary, remedy) &&
+                    !(fact_number(remedy, "start_up_ns") > MOSTLY * amount_of(remedy));
+    }
     if (changes > shown)
         text_printf(text, " The HTML and JSON forms have %s.",
                     shown_things((double)(changes - shown), "smaller change").text);
-    if (changes > 1 && predicted == changes)
+    if (changes > 1 && predicted == changes && !fact(summary, "workers"))
         text_printf(text, " Savings do not add up: all together would save %s.",
                     shown_saving(summary, fact(summary, "all_remedies")).text);
     else if (changes > 1)
@@ -246,6 +250,9 @@ static void add_conclusion(Text *text, const json_t *summary, size_t changes, si
              !fact_is_true(summary, "replay.is_withheld"))
         text_printf(text, " None of the changes that cuprobe knows would save 3%%%s.",
                     same_text(limit, "gpu") ? ": look at the kernels, as with Nsight Compute" : "");
+    if (changes > 0 && in_steps == 0 && same_text(limit, "gpu"))
+        text_add(text,
+                 " For the time after start-up, look at the kernels, as with Nsight Compute.");
 }
 
 static void add_driver_api(Text *text, const json_t *summary, const json_t *remedy)

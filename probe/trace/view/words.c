@@ -85,7 +85,7 @@ static Phrase with_telling_arguments(const char *name)
     for (size_t length = 0; argument && *argument; argument += length) {
         argument += strspn(argument, "<>, ");
         length = strcspn(argument, "<>,");
-        Phrase word = phrase("%.*s", (int)strcspn(argument, "<>,(: "), argument);
+        Phrase word = phrase("%.*s", (int)strcspn(argument, "<>,(: *&"), argument);
         if (!is_telling(word.text))
             continue;
         told = phrase("%s%s%s", told.text, *told.text ? ", " : "", word.text);
