@@ -24,13 +24,14 @@ uint32_t pattern_sum(uint64_t words)
     return (uint32_t)steps * PATTERN_STEP + (uint32_t)words * PATTERN_START;
 }
 
+// Under the sanitizers, a pointer takes half the time of an index here.
 static void fill_from(uint64_t first_word, void *memory, size_t bytes)
 {
     uint32_t *words = memory;
     uint32_t word = pattern_word(first_word);
-    for (size_t i = 0; i < bytes / 4; i++, word += PATTERN_STEP)
-        words[i] = word;
-    memcpy(words + bytes / 4, &word, bytes % 4);
+    for (const uint32_t *end = words + bytes / 4; words < end; word += PATTERN_STEP)
+        *words++ = word;
+    memcpy(words, &word, bytes % 4);
 }
 
 static bool holds_from(uint64_t first_word, const void *memory, size_t bytes)
@@ -38,9 +39,9 @@ static bool holds_from(uint64_t first_word, const void *memory, size_t bytes)
     const uint32_t *words = memory;
     uint32_t word = pattern_word(first_word);
     uint32_t differing = 0;
-    for (size_t i = 0; i < bytes / 4; i++, word += PATTERN_STEP)
-        differing |= words[i] ^ word;
-    return !differing && memcmp(words + bytes / 4, &word, bytes % 4) == 0;
+    for (const uint32_t *end = words + bytes / 4; words < end; word += PATTERN_STEP)
+        differing |= *words++ ^ word;
+    return !differing && memcmp(words, &word, bytes % 4) == 0;
 }
 
 static bool wrong_data(void)

@@ -83,7 +83,7 @@ PASTES = {
             "loader = torch.utils.data.DataLoader(\n"
             "    Photos(), batch_size=BATCH, num_workers=14 if FIXED else 4, pin_memory=FIXED\n"
             ")\n": "import os\nfrom torch.utils.data import DataLoader\n{0}\n{1}\n{2}\n",
-            "loss.item():.3f}\")\n": "loss.item():.3f}\")\n{3}\n",
+            'loss.item():.3f}")\n': 'loss.item():.3f}")\n{3}\n',
         },
         {"dataset, batch_size": "Photos(), BATCH"},
     ),
