@@ -9,7 +9,7 @@ from types import SimpleNamespace
 import pytest
 from harness import ROOT, Cuprobe
 from pythons import python  # noqa: F401
-from traced import DRIVER, NOBODY, RECORDINGS, Trace, unwrapped
+from traced import DRIVER, NOBODY, Trace, analysed
 
 # The recordings are held to what the benchmark of the jobs asks of their reports.
 sys.path.append(str(ROOT / "test/gpu/trace"))
@@ -27,21 +27,18 @@ def trace(cuprobe):
 
 @pytest.fixture
 def recorded(cuprobe, tmp_path_factory):
-    """Gives a recording's `stdout`, `summary` and `report` on one line. Workers share them."""
+    """As `analysed`, for one recording without options. The workers share the results."""
     own = tmp_path_factory.getbasetemp()
     shared = own.parent if "PYTEST_XDIST_WORKER" in os.environ else own
 
     def analyse(name):
         saved = shared / name.replace("/", ".")
         if not saved.exists():
-            run = cuprobe(
-                "trace", RECORDINGS / f"{name}.cuprobe", "-o", "s.json", libraries=None, status=None
-            )
-            summary = json.loads((cuprobe.folder / "s.json").read_text(encoding="utf-8"))
-            (cuprobe.folder / "both").write_text(json.dumps([run.stdout, summary]))
-            (cuprobe.folder / "both").replace(saved)
-        stdout, summary = json.loads(saved.read_text())
-        return SimpleNamespace(stdout=stdout, summary=summary, report=unwrapped(stdout))
+            run = analysed(cuprobe, name)
+            kept = {key: getattr(run, key) for key in ("returncode", "stdout", "summary", "report")}
+            (cuprobe.folder / "run.json").write_text(json.dumps(kept))
+            (cuprobe.folder / "run.json").replace(saved)
+        return SimpleNamespace(**json.loads(saved.read_text()))
 
     return analyse
 

@@ -23,7 +23,7 @@ from job_reports import (
     source_at,
     stated_share,
 )
-from traced import RECORDINGS, changes, row, unwrapped
+from traced import RECORDINGS, analysed, changes, row, unwrapped
 
 from advice import faults_of_files
 
@@ -79,15 +79,6 @@ CURES = {
 }
 
 
-def analysed(cuprobe, *names, options=(), status=None):
-    """The ended process, with its `summary`, and its `report` on one line."""
-    files = [RECORDINGS / f"{name}.cuprobe" for name in names]
-    run = cuprobe("trace", *files, "-o", "s.json", *options, libraries=None, status=status)
-    run.summary = json.loads((cuprobe.folder / "s.json").read_text(encoding="utf-8"))
-    run.report = unwrapped(run.stdout)
-    return run
-
-
 @pytest.mark.parametrize("name", NAMES)
 def test_the_report_is_the_one_beside_the_recording(recorded, name):
     run = recorded(name)
@@ -106,7 +97,9 @@ def test_the_report_is_the_one_beside_the_recording(recorded, name):
 
 @pytest.mark.parametrize("job", STEPS)
 def test_a_job_has_its_step_and_the_right_report(recorded, job):
-    summary = recorded(f"jobs/{job}").summary
+    run = recorded(f"jobs/{job}")
+    assert run.returncode == 0
+    summary = run.summary
     loop = row(summary["phases"], leads=True)
     assert loop["steps"] == STEPS[job]
     assert missing_truths(ALL_JOBS[job], summary) == KNOWN_MISSES.get(job, [])
@@ -186,6 +179,7 @@ def test_a_larger_batch_may_also_gain_the_time_of_short_kernels(recorded):
 @pytest.mark.parametrize("job", ["vit", "vit-fp32", "finetune-graph"])
 def test_a_job_that_the_gpu_limits_is_shown_its_kernels_and_offered_no_graph(recorded, job):
     run = recorded(f"jobs/{job}")
+    assert run.returncode == 0
     assert run.summary["limited_by"] == "gpu"
     assert "graph" not in [remedy["id"] for remedy in run.summary["remedies"]]
     assert "Grid Block Kernel" in run.report

@@ -57,7 +57,9 @@ def test_each_trace_of_an_earlier_release_fits(path):
 @pytest.mark.skipif(SANITIZED, reason="the summary is the same there")
 @pytest.mark.parametrize("path", RECORDINGS, ids=lambda path: path.stem)
 def test_each_recording_fits(recorded, path):
-    assert validate(recorded(f"{path.parent.name}/{path.stem}").summary)["calls"]
+    run = recorded(f"{path.parent.name}/{path.stem}")
+    assert run.returncode == 0
+    assert validate(run.summary)["calls"]
 
 
 def test_budgets_and_another_machine_fit(cuprobe):

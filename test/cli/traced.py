@@ -31,6 +31,15 @@ START = {
 needs_tracer = pytest.mark.skipif(WINDOWS or bool(EMULATOR), reason="traces native Linux programs")
 
 
+def analysed(cuprobe, *names, options=(), status=None):
+    """The ended process, with its `summary`, and its `report` on one line."""
+    files = [RECORDINGS / f"{name}.cuprobe" for name in names]
+    run = cuprobe("trace", *files, "-o", "s.json", *options, libraries=None, status=status)
+    run.summary = json.loads((cuprobe.folder / "s.json").read_text(encoding="utf-8"))
+    run.report = unwrapped(run.stdout)
+    return run
+
+
 def counts(summary):
     return {call["name"]: call["count"] for call in summary["calls"]}
 

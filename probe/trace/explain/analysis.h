@@ -111,6 +111,7 @@ typedef struct {
     int64_t ns;         // without the excluded time
     int64_t tracing_ns; // of that, the tracer's own work
     uint64_t launches, work_calls;
+    uint64_t sampled_calls; // of those that give work, the ones under CUPTI
     Loop loop;
     GpuTime gpu;
     double idle_ns[CAUSE_COUNT];

@@ -53,7 +53,7 @@ static void add_blame(Divider *divider, Stage stage, Blame blame, double ns)
         blame.stack && divider->process->trace->frames.items[blame.stack].kind != FRAME_NATIVE;
     uint64_t calls = has_stack && !blame.is_in_call
                          ? 0
-                         : hash_word(blame.at ? hash_word(blame.at->function, blame.at->stack) : 0,
+                         : hash_word(blame.at ? call_site_key(blame.at) : 0,
                                      blame.before ? blame.before->stack : 0);
     uint64_t key = hash_word(calls, key_of_blame(&blame));
     uint64_t at = divider->blames[stage].count;

@@ -14,7 +14,6 @@ typedef struct {
 
 typedef struct {
     ProcessAnalysis *process;
-    uint64_t *sampled_calls; // by phase
     Index positions;
     LIST(Mean) means;
 } Means;
@@ -158,23 +157,13 @@ static void learn_calls(Means *means)
 
 // ---- Estimating
 
-static uint64_t *count_sampled_calls(const ProcessAnalysis *process)
-{
-    uint64_t *counts = allocate(process->end_phase, sizeof *counts);
-    FOR_EACH_GROUP (group, process)
-        if (reaches_gpu(&group->first) && group->first.flags & FLAG_UNDER_CUPTI)
-            counts[group->first.phase] += group->count;
-    return counts;
-}
-
 // A part of a step can have only the longest or the shortest of a kernel's launches. So a loop with
 // no more than that in its samples takes the kernel's mean in all phases.
 static void add_keys_to_recall(const Means *means, Keys *keys, const Event *call,
                                const Place *place, bool is_listed)
 {
     const Phase *phase = phase_of(means->process->analysis, call);
-    if (phase->kind == PHASE_LOOP &&
-        means->sampled_calls[call->phase] * phase->loop.count < phase->work_calls) {
+    if (phase->kind == PHASE_LOOP && phase->sampled_calls * phase->loop.count < phase->work_calls) {
         keys->items[keys->count++] = key_of_kernel(call);
         return;
     }
@@ -219,7 +208,7 @@ static void estimate_totals(const Means *means, size_t position, const Place *pl
 void estimate_work(ProcessAnalysis *process)
 {
     const Process *source = process->process;
-    Means means = {process, .sampled_calls = count_sampled_calls(process)};
+    Means means = {.process = process};
     Place place = {0};
     size_t window = 0;
     learn_records(&means);
@@ -239,5 +228,4 @@ void estimate_work(ProcessAnalysis *process)
         estimate_totals(&means, window, &place);
     index_free(&means.positions);
     free(means.means.items);
-    free(means.sampled_calls);
 }

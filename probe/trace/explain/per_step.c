@@ -11,7 +11,7 @@
 
 static void add_counted(StepCount *count, Index *positions, const Event *call, uint64_t more)
 {
-    uint64_t key = hash_word(call->function, call->stack);
+    uint64_t key = call_site_key(call);
     uint64_t at = count->calls.count;
     if (!index_find(positions, key, &at)) {
         index_set(positions, key, at);

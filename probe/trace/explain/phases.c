@@ -375,6 +375,8 @@ static void add_to_phase(Event *event, void *analysis)
     Phase *phase = phase_of(analysis, event);
     phase->launches += counts_as(event, COUNT_LAUNCHES) ? event->count : 0;
     phase->work_calls += reaches_gpu(event) ? event->count : 0;
+    phase->sampled_calls +=
+        reaches_gpu(event) && event->flags & FLAG_UNDER_CUPTI ? event->count : 0;
 }
 
 static void measure_phases(const Placer *placer)

@@ -8,6 +8,11 @@ uint64_t token_of(const Event *call)
                      (uint64_t)call->kernel << 32 | call->stack);
 }
 
+uint64_t call_site_key(const Event *call)
+{
+    return hash_word(call->function, call->stack);
+}
+
 uint64_t token_of_recurrence(const Recurrence *recurrence)
 {
     return token_of(&(Event){.kernel = recurrence->kernel,

@@ -370,6 +370,8 @@ static inline bool is_launch(CallKind kind)
 // What makes two calls the same in a step. Sizes may change from step to step.
 uint64_t token_of(const Event *call);
 uint64_t token_of_recurrence(const Recurrence *recurrence);
+// The same for all calls of one function from one stack, whatever their kernels.
+uint64_t call_site_key(const Event *call);
 // Whether it is one of the calls by which steps are told apart.
 bool marks_steps(const Event *call);
 // Whether it gave work that was neither captured nor refused.

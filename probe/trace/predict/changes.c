@@ -233,7 +233,7 @@ static const Change changes[] = {
     {REMEDY_FEWER_LAUNCHES, "pytorch", "slow-optimiser", "fused-optimiser-pytorch",
      "Fuse the optimiser, which rounds differently. A larger batch spreads the same time over more "
      "samples, but changes the training."},
-    {REMEDY_FEWER_LAUNCHES, "*", "trains", NULL,
+    {REMEDY_FEWER_LAUNCHES, "*", "optimiser", NULL,
      "Give each launch more work: put more inputs in a batch, which changes the training."},
     {REMEDY_FEWER_LAUNCHES, "*", "*", NULL,
      "Give each launch more work: put several inputs in one batch."},

@@ -35,11 +35,6 @@ static bool *choose_waits(const Edit *edit, Choice choice)
     return chosen;
 }
 
-static uint64_t site_of_wait(const Event *call)
-{
-    return hash_word(call->function, call->stack);
-}
-
 // Leaves out the sites that wait at most half as often as another, such as the end of a step.
 static void keep_outer_waits(const Edit *edit, bool *chosen)
 {
@@ -47,13 +42,13 @@ static void keep_outer_waits(const Edit *edit, bool *chosen)
     uint64_t most = 0;
     for (size_t at = 0; at < edit->count; at++) {
         uint64_t count =
-            chosen[at] ? index_add(&counts, site_of_wait(operation_at(edit, at)->call), 1) : 0;
+            chosen[at] ? index_add(&counts, call_site_key(operation_at(edit, at)->call), 1) : 0;
         most = MAX(most, count);
     }
     for (size_t at = 0; at < edit->count; at++) {
         uint64_t count = 0;
         chosen[at] = chosen[at] &&
-                     index_find(&counts, site_of_wait(operation_at(edit, at)->call), &count) &&
+                     index_find(&counts, call_site_key(operation_at(edit, at)->call), &count) &&
                      2 * count > most;
     }
     index_free(&counts);
@@ -130,23 +125,27 @@ void avoid_autotuning(Edit *edit)
 
 // ---- drop-wait
 
-// By site, and after start-up.
-static Index count_calls(const ProcessAnalysis *process)
-{
-    Index counts = {0};
-    FOR_EACH_GROUP (group, process)
-        if (is_steady(process->analysis, &group->first))
-            index_add(&counts, site_of_wait(&group->first), group->count);
-    return counts;
-}
-
 // A loop that depends on a result still reads it every few steps.
-static bool is_still_read(const Edit *edit, const Event *wait, Index *all, Index *seen)
+static void keep_some_reads(const Edit *edit, bool *chosen)
 {
-    uint64_t steps = MAX(phase_of(edit->process->analysis, wait)->loop.count, 1);
-    uint64_t in_a_step = MAX(index_add(all, site_of_wait(wait), 0) / steps, 1);
-    return edit->outlook != OUTLOOK_MOST &&
-           index_add(seen, site_of_wait(wait), 1) % (FEW_STEPS * in_a_step) == 0;
+    const Analysis *analysis = edit->process->analysis;
+    bool *is_idle = choose_waits(edit, IDLE_WAITS);
+    Index all = {0};
+    Index seen = {0};
+    FOR_EACH_GROUP (group, edit->process)
+        if (is_steady(analysis, &group->first))
+            index_add(&all, call_site_key(&group->first), group->count);
+    for (size_t at = 0; at < edit->count; at++) {
+        const Event *wait = operation_at(edit, at)->call;
+        if (!chosen[at] || is_idle[at])
+            continue;
+        uint64_t steps = MAX(phase_of(analysis, wait)->loop.count, 1);
+        uint64_t in_a_step = MAX(index_add(&all, call_site_key(wait), 0) / steps, 1);
+        chosen[at] = index_add(&seen, call_site_key(wait), 1) % (FEW_STEPS * in_a_step) != 0;
+    }
+    index_free(&all);
+    index_free(&seen);
+    free(is_idle);
 }
 
 static void drop_waits(Edit *edit, Choice choice)
@@ -158,13 +157,13 @@ static void drop_waits(Edit *edit, Choice choice)
     free(is_search);
     if (choice == INNER_WAITS)
         keep_outer_waits(edit, chosen);
-    bool *is_idle = choose_waits(edit, IDLE_WAITS);
-    Index calls = count_calls(edit->process);
-    Index reads = {0};
+    for (size_t at = 0; at < edit->count; at++)
+        operation_at(edit, at)->is_cause |= chosen[at];
+    if (choice == ALL_WAITS && edit->outlook != OUTLOOK_MOST)
+        keep_some_reads(edit, chosen);
     for (size_t at = 0; at < edit->count; at++) {
         Operation *wait = operation_at(edit, at);
-        wait->is_cause = wait->is_cause || chosen[at];
-        if (!chosen[at] || (!is_idle[at] && is_still_read(edit, wait->call, &calls, &reads)))
+        if (!chosen[at])
             continue;
         if (is_copy(wait->kind))
             make_copy_asynchronous(edit, wait);
@@ -173,9 +172,6 @@ static void drop_waits(Edit *edit, Choice choice)
         wait->waits = WAITS_NOT;
         wait->is_changed = true;
     }
-    index_free(&calls);
-    index_free(&reads);
-    free(is_idle);
     free(chosen);
 }
 

@@ -16,6 +16,7 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
+from job_reports import saved_share
 from nvcc import HERE, build_all
 
 LARGEST_ERROR = 0.15
@@ -74,10 +75,9 @@ def traced(name: str, turn: int, options: argparse.Namespace) -> Json:
 
 
 def measured_share(name: str, turn: int, options: argparse.Namespace) -> float:
-    output = output_of([*command_of(name, options), "both"])
-    (options.reports / f"{name}-{turn}.times").write_text(output)
-    pairs = [line.split() for line in output.splitlines()]
-    return statistics.median(1 - float(cured) / float(slow) for slow, cured in pairs)
+    times = options.reports / f"{name}-{turn}.times"
+    times.write_text(output_of([*command_of(name, options), "both"]))
+    return saved_share(times)
 
 
 def names_right_line(name: str, remedy: Json) -> bool:
