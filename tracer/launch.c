@@ -29,6 +29,11 @@ typedef struct {
     const Word *frame;
 } Way;
 
+typedef struct {
+    uint64_t name, stream;
+    uint32_t fingerprint;
+} Launch;
+
 static EntryPoint entry_points[FUNCTIONS][WAYS] = {
     {{.stub = 2 * TRACED_cuLaunchKernel}, {.stub = 2 * TRACED_cuLaunchKernel + 1}},
     {{.stub = 2 * TRACED_cuLaunchKernelEx}, {.stub = 2 * TRACED_cuLaunchKernelEx + 1}}};
@@ -39,9 +44,9 @@ static uint32_t fingerprint_of(uint16_t function, uint64_t handle, uint64_t stre
     return (uint32_t)(word * HASH_FACTOR >> 40) | 1;
 }
 
-static void describe_shape(Record *record, const Word *a)
+static void describe_shape(Record *record, uint16_t function, const Word *a)
 {
-    if (record->function == TRACED_cuLaunchKernelEx) {
+    if (function == TRACED_cuLaunchKernelEx) {
         const uint32_t *config = (const uint32_t *)a[0];
         // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): the driver has accepted it
         record->grid = pack_grid(config[0], config[1], config[2]);
@@ -60,7 +65,7 @@ bool is_plain_launch(uint16_t function)
 
 void describe_plain_launch(Record *record, const Call *call, uint64_t handle)
 {
-    describe_shape(record, call->arguments);
+    describe_shape(record, call->function, call->arguments);
     record->fingerprint = fingerprint_of(call->function, handle, call->stream) & 0xFFFFFF;
 }
 
@@ -144,29 +149,42 @@ static Word count_launch(Thread *thread, Way way, void *real, PARAMETERS)
     return status;
 }
 
-// `record` has the kernel, the stream and the fingerprint.
-static Word time_launch(Thread *thread, Way way, void *real, Record record, PARAMETERS)
+// The record is made in the ring. To copy it there, the processor would read whole lines that it
+// has just written in parts, and so wait for all earlier writes, also the driver's to the GPU.
+static Word time_launch(Thread *thread, Way way, void *real, Launch launch, PARAMETERS)
 {
     Ring *ring = thread->ring;
     uint64_t entered = RARELY(++thread->calls % SELF_TIMING_PERIOD == 0) ? ticks() : 0;
-    record.flags = runtime_flag(thread, way.from_get_address, way.caller) |
-                   (thread->unwaited >= DEEP_QUEUE ? FLAG_DEEP_QUEUE : 0);
-    record.site = site_of_call(thread, way.function, way.frame, record.object);
+    uint16_t flags = runtime_flag(thread, way.from_get_address, way.caller) |
+                     (thread->unwaited >= DEEP_QUEUE ? FLAG_DEEP_QUEUE : 0);
+    uint64_t site = site_of_call(thread, way.function, way.frame, launch.name);
     ring->call_function = way.function;
-    ring->call_start = record.start = ticks();
+    uint64_t start = ring->call_start = ticks();
     Word status = call_driver(way, real, ARGUMENTS);
-    record.end = ticks();
-    if (RARELY((uint32_t)status))
+    uint64_t end = ticks();
+    Record *record = RARELY((uint32_t)status) ? NULL : begin_call_record(thread);
+    if (RARELY(!record))
         return finish_unusual(ARGUMENTS, way.entry, way.caller, status);
-    describe_shape(&record, (Word[]){a, b, c, d, e, f, g});
-    write_call(thread, record);
+    *record = (Record){RECORD_CALL,
+                       CALL_LAUNCH,
+                       flags,
+                       way.function,
+                       .start = start,
+                       .end = end,
+                       .object = launch.name,
+                       .site = site,
+                       .stream = stream_key(launch.stream),
+                       .device = thread->device,
+                       .fingerprint = launch.fingerprint & 0xFFFFFF};
+    describe_shape(record, way.function, (Word[]){a, b, c, d, e, f, g});
+    end_call_record(thread);
     thread->launches++;
     thread->unwaited++;
-    thread->last_end = record.end;
+    thread->last_end = end;
     ring->call_start = 0;
     leave_launch(thread);
     if (RARELY(entered))
-        count_overhead(thread, ticks() - entered - (record.end - record.start));
+        count_overhead(thread, ticks() - entered - (end - start));
     return status;
 }
 
@@ -200,12 +218,7 @@ static Word launch_kernel(Way way, uint64_t handle, uint64_t stream, PARAMETERS)
         return count_launch(thread, way, real, ARGUMENTS);
     if (USUALLY(is_current && thread->mode == LAUNCHES_TIMED && stream == thread->usual_stream &&
                 find_launched_kernel(handle, &name)))
-        return time_launch(thread, way, real,
-                           (Record){RECORD_CALL, CALL_LAUNCH, .function = way.function,
-                                    .object = name, .stream = stream_key(stream),
-                                    .device = thread->device,
-                                    .fingerprint = fingerprint & 0xFFFFFF},
-                           ARGUMENTS);
+        return time_launch(thread, way, real, (Launch){name, stream, fingerprint}, ARGUMENTS);
     atomic_store_explicit(&thread->in_call, false, memory_order_release);
     return take_long_path(ARGUMENTS, way.entry, way.caller);
 }
