@@ -199,14 +199,20 @@ static LoopValues predict(const Loop *loop, int iterations, uint32_t resting)
     return values;
 }
 
+// After a copy in another stream, the loop's own copies would take their slower speed.
+static bool copy_in_stream(const Loop *loop, const Copy *copy)
+{
+    return driver_api.copy_async(copy, loop->stream) && driver_api.wait(loop->stream);
+}
+
 static void check_end(const Loop *loop, LoopValues *seen, int iterations)
 {
     uint32_t resting = 0;
     loop->api->wait(loop->stream);
-    driver_api.copy(
-        &(Copy){TO_HOST, &seen->state, loop->first.parameters.state, sizeof seen->state});
+    copy_in_stream(
+        loop, &(Copy){TO_HOST, &seen->state, loop->first.parameters.state, sizeof seen->state});
     if (!loop->shape.kernels)
-        driver_api.copy(&(Copy){TO_HOST, &resting, loop->download.from, sizeof resting});
+        copy_in_stream(loop, &(Copy){TO_HOST, &resting, loop->download.from, sizeof resting});
     LoopValues expected = predict(loop, iterations, resting);
     if (seen->state != expected.state || seen->checksum != expected.checksum)
         fail_case("the loop ended with a wrong value");
@@ -231,9 +237,8 @@ static void sample_loop(Trial *trial)
     const uint32_t state_and_count[] = {FIRST_STATE, 0};
     if (!follow_clock(trial))
         return;
-    driver_api.copy(
-        &(Copy){TO_DEVICE, loop->first.parameters.state, state_and_count, sizeof state_and_count});
-    driver_api.wait(NULL);
+    copy_in_stream(loop, &(Copy){TO_DEVICE, loop->first.parameters.state, state_and_count,
+                                 sizeof state_and_count});
     if (loop->steps->begin)
         loop->steps->begin(loop);
     iterate(loop, &seen);
@@ -250,12 +255,13 @@ static void sample_loop(Trial *trial)
     record_calibration(trial);
 }
 
-static bool arrived_whole(const Copy *copy)
+static bool arrived_whole(const Loop *loop, const Copy *copy)
 {
     bool up = copy->direction == TO_DEVICE;
     char *on_device = allocate(copy->bytes, 1);
     if (copy->bytes &&
-        driver_api.copy(&(Copy){TO_HOST, on_device, up ? copy->to : copy->from, copy->bytes}) &&
+        copy_in_stream(loop,
+                       &(Copy){TO_HOST, on_device, up ? copy->to : copy->from, copy->bytes}) &&
         memcmp(on_device, up ? copy->from : copy->to, copy->bytes) != 0)
         fail_case("the data that arrived is not the data that was sent");
     free(on_device);
@@ -275,7 +281,7 @@ static bool verify_loop(Trial *trial)
     for (size_t i = 1; i < mapped_words; i++)
         if (loop->output[i] != loop->output[0])
             return FAIL_CASE("the kernel did not write all of its output");
-    return arrived_whole(&loop->upload) && arrived_whole(&loop->download);
+    return arrived_whole(loop, &loop->upload) && arrived_whole(loop, &loop->download);
 }
 
 static void tear_down_loop(Trial *trial)

@@ -328,6 +328,8 @@ static void pinned_loop(char *device, cudaStream_t stream)
         CHECK(cuLaunchKernel(step, 1, 1, 1, 1, 1, 1, 0, stream, arguments, nullptr));
         CHECK(cuMemcpyDtoHAsync(pinned, (CUdeviceptr)loop.output, sizeof *pinned, stream));
         CHECK(cuStreamSynchronize(stream));
+        // The host needs each result, and the kernel never writes a zero.
+        CHECK(*(volatile u32 *)pinned == 0);
     };
     print_median("loop.iteration/download=16/kernels=1/upload=0/way=pinned/work=0", 20,
                  [&] { return time_of(iterate, 64); });
@@ -347,7 +349,7 @@ static void queries()
     print_median("query.memory/api=runtime", 15,
                  [&] { return time_of([&] { CHECK(cudaMemGetInfo(&available, &total)); }); });
     print_median("query.properties/api=runtime", 15, [&] {
-        return time_of([&] { CHECK(cudaGetDeviceProperties(&properties, 0)); }, 8);
+        return time_of([&] { CHECK(cudaGetDeviceProperties(&properties, 0)); }, 256);
     });
 }
 
