@@ -51,7 +51,7 @@ void *open_library(const char *path, int flags)
 bool is_stub(const void *address)
 {
     return (uintptr_t)address - (uintptr_t)stubs <
-               (STUB_COUNT + SAMPLING_STUB_COUNT) * STUB_BYTES ||
+               STUB_COUNT * STUB_BYTES + SAMPLING_STUB_COUNT * SAMPLING_STUB_BYTES ||
            is_entry_point(address);
 }
 

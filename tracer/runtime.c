@@ -90,7 +90,7 @@ void *sampling_stub(void *real, unsigned number, void *stub)
         hook->stub = number;
         samplings[number].hook = hook;
     }
-    return hook ? sampling_stubs + (hook - sampling_hooks) * STUB_BYTES : stub;
+    return hook ? sampling_stubs + (hook - sampling_hooks) * SAMPLING_STUB_BYTES : stub;
 }
 
 static int hook_imports(struct dl_phdr_info *info, size_t size, void *unused)

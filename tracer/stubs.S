@@ -69,16 +69,15 @@ pass_unknown:
     jmp *(%r11)
 
 .macro sampling_stub number
-    .balign STUB_BYTES
+    .balign SAMPLING_STUB_BYTES
     lea sampling_hooks+16*\number(%rip), %r11
-    jmp pass_most
+    subl $1, 8(%r11)
+    js take_sample
+    jmp *(%r11)
 .endm
 
-pass_most:
-    subl $1, 8(%r11)
-    js 1f
-    jmp *(%r11)
-1:  mov 12(%r11), %r11d
+take_sample:
+    mov 12(%r11), %r11d
     jmp enter
 
 // call_on_stack(function, argument, top)
@@ -170,20 +169,19 @@ pass_unknown:
     br x16
 
 .macro sampling_stub number
-    .balign STUB_BYTES
+    .balign SAMPLING_STUB_BYTES
     adrp x9, sampling_hooks+16*\number
     add x9, x9, :lo12:sampling_hooks+16*\number
-    b pass_most
-.endm
-
-pass_most:
     ldr w10, [x9, #8]
     subs w10, w10, #1
     str w10, [x9, #8]
-    b.mi 1f
+    b.mi take_sample
     ldr x16, [x9]
     br x16
-1:  ldr w9, [x9, #12]
+.endm
+
+take_sample:
+    ldr w9, [x9, #12]
     b enter
 
 call_on_stack:
@@ -264,7 +262,7 @@ unknown_stubs:
 #define EXPORTS(name, suffix, since, per_thread, kind, stream, bytes, trait) \
     exports name##suffix, per_thread;
 
-    .balign STUB_BYTES
+    .balign SAMPLING_STUB_BYTES
     .globl stubs
     .hidden stubs
 stubs:
@@ -275,7 +273,7 @@ stubs:
     .endr
 
 // A function of a shared runtime is timed in only some of its calls, and the others jump to it.
-    .balign STUB_BYTES
+    .balign SAMPLING_STUB_BYTES
     .globl sampling_stubs
     .hidden sampling_stubs
 sampling_stubs:

@@ -8,5 +8,6 @@
 #define UNKNOWN_STUB_COUNT 128
 // They follow the others.
 #define SAMPLING_STUB_COUNT 256
+#define SAMPLING_STUB_BYTES 32
 
 #endif

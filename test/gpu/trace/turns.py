@@ -23,6 +23,7 @@ from pathlib import Path
 
 from nvcc import HERE, build_all
 
+ROOT = HERE.parents[2]
 LAUNCHES_OF_A_STEP = 37
 LEAD_IN_STEPS = 5
 # A slice must be longer than the recorder's beat, or the tracer would see an irregular program.
@@ -131,10 +132,17 @@ def measure_whole(run, seconds):
     )
 
 
+def build_bypass(folder):
+    flags = ["-O2", "-D_GNU_SOURCE", "-shared", "-fPIC", "-fvisibility=hidden"]
+    includes = [f"-I{ROOT / name}" for name in ("tracer", "probe")]
+    sources = [HERE / "bypass.c", ROOT / "tracer/imports.c"]
+    subprocess.run(["cc", *flags, *includes, *sources, "-o", folder / "bypass.so"], check=True)
+
+
 def main():
     formatter = argparse.RawDescriptionHelpFormatter
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=formatter)
-    parser.add_argument("--cuprobe", default=HERE.parents[2] / "build/cuprobe")
+    parser.add_argument("--cuprobe", default=ROOT / "build/cuprobe")
     parser.add_argument("--seconds", type=float, default=10, help="for each job and mode")
     parser.add_argument(
         "--jobs", nargs="+", choices=STEPS_OF_A_SLICE, default=list(STEPS_OF_A_SLICE)
@@ -144,8 +152,7 @@ def main():
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as name:
         options.folder = (options.folder or Path(name)).resolve()
-        bypass = ["cc", "-O2", "-D_GNU_SOURCE", "-shared", "-fPIC", HERE / "bypass.c"]
-        subprocess.run([*bypass, "-o", options.folder / "bypass.so"], check=True)
+        build_bypass(options.folder)
         # They load side by side, and touch the GPU one after the other.
         if "launches" in options.jobs and not (options.folder / "launches").exists():
             build_all(options.folder, {"launches": ["timed_launches.cu"]})
