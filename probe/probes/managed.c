@@ -119,9 +119,12 @@ static void sample_gpu(Trial *trial)
     with_memory(trial, id_is(trial->id, "way", "fresh") ? write_on_gpu : read_on_gpu);
 }
 
+// A prefetch takes 15% longer in a process that has run other probes, such as memory.read.
+static const CaseSetting managed_settings[] = {{"", .apart = "managed_memory"}, {0}};
+
 #define MANAGED                                                                 \
     .needs = NEEDS_KERNELS, .rounds = 2, .repeats = 2, .stride = stride_of_two, \
-    .state_bytes = sizeof(Shared)
+    .state_bytes = sizeof(Shared), .settings = managed_settings
 
 // Faults and prefetches are served by the driver, on the CPU.
 static double calls_of_first_touch(const char *id)
