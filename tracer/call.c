@@ -194,9 +194,9 @@ static void write_with_site(Thread *thread, const Call *call, Record *record)
     bool is_slight = record->kind == CALL_QUERY && !record->status &&
                      record->end - record->start < ticks_of_ms(0.002);
     bool is_launch = record->kind == CALL_LAUNCH;
-    record->site = is_slight ? 0
-                             : site_of_call(thread, call->function, call->arguments,
-                                            is_launch ? record->object : 0);
+    if (!is_slight && !record->site)
+        record->site =
+            site_of_call(thread, call->function, call->arguments, is_launch ? record->object : 0);
     thread->launches += is_launch;
     write_call(thread, *record);
 }
@@ -330,13 +330,17 @@ static Word pass_call(Thread *thread, const Call *call)
 
 Word record_call(Thread *thread, const Call *call)
 {
-    if (only_passes(thread, traced_functions[call->function].kind))
+    CallKind kind = traced_functions[call->function].kind;
+    if (only_passes(thread, kind))
         return pass_call(thread, call);
     bool times_itself = ++thread->calls % SELF_TIMING_PERIOD == 0;
     uint64_t entered = times_itself || thread->times_runtime ? ticks() : 0;
     depth++;
-    prepare_call(thread, call, traced_functions[call->function].kind);
+    prepare_call(thread, call, kind);
     Record record = {.flags = sampler_is_attached() ? FLAG_UNDER_CUPTI : 0};
+    // The GPU still works before a wait, and is idle after it.
+    if (is_wait(kind) && is_wanted(thread))
+        record.site = site_of_call(thread, call->function, call->arguments, 0);
     thread->ring->call_function = call->function;
     thread->ring->call_start = record.start = ticks();
     Word status = make_call(call);

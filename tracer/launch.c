@@ -8,7 +8,10 @@
 // depends on those is constant and the arguments stay where they are.
 #include "tracer.h"
 
-enum { WAYS = 6, FUNCTIONS = 2 };
+// A way's number is twice one of these, and one more for the form with the per-thread default
+// stream. The runtimes' way is there twice, so that the usual path has no taken branch.
+enum { BY_EXPORT, BY_DLSYM, BY_GET_ADDRESS, BY_GET_ADDRESS_ON_STANDBY };
+enum { WAYS = 8, FUNCTIONS = 2 };
 
 typedef struct {
     void *_Atomic real; // NULL until it is known
@@ -24,7 +27,7 @@ typedef struct {
 typedef struct {
     EntryPoint *entry;
     uint16_t function;
-    bool is_per_thread, from_get_address;
+    bool is_per_thread, from_get_address, mostly_passes;
     const void *caller;
     const Word *frame;
 } Way;
@@ -188,6 +191,11 @@ static Word time_launch(Thread *thread, Way way, void *real, Launch launch, PARA
     return status;
 }
 
+static bool passes(const Thread *thread, uint64_t stream)
+{
+    return !((uint64_t)(thread->mode ^ LAUNCHES_PASS) | (stream ^ thread->usual_stream));
+}
+
 // Returning through the tracer is most of what a launch costs on standby.
 static Word pass_launch(Thread *thread, Way way, void *real, PARAMETERS)
 {
@@ -210,7 +218,7 @@ static Word launch_kernel(Way way, uint64_t handle, uint64_t stream, PARAMETERS)
     mark_in_call(thread);
     bool is_current =
         !((RELAXED(&epoch) ^ thread->epoch) | (RELAXED(&thread->ring->beat) ^ thread->beat));
-    if (USUALLY(is_current && thread->mode == LAUNCHES_PASS && stream == thread->usual_stream))
+    if (way.mostly_passes && USUALLY(is_current) && USUALLY(passes(thread, stream)))
         return pass_launch(thread, way, real, ARGUMENTS);
     uint32_t fingerprint = fingerprint_of(way.function, handle, stream);
     if (USUALLY(is_current && thread->left &&
@@ -219,21 +227,22 @@ static Word launch_kernel(Way way, uint64_t handle, uint64_t stream, PARAMETERS)
     if (USUALLY(is_current && thread->mode == LAUNCHES_TIMED && stream == thread->usual_stream &&
                 find_launched_kernel(handle, &name)))
         return time_launch(thread, way, real, (Launch){name, stream, fingerprint}, ARGUMENTS);
+    if (!way.mostly_passes && is_current && passes(thread, stream))
+        return pass_launch(thread, way, real, ARGUMENTS);
     atomic_store_explicit(&thread->in_call, false, memory_order_release);
     return take_long_path(ARGUMENTS, way.entry, way.caller);
 }
 
 // ---- The entry points
 
-// A way's number is twice 0 for an export, 1 for dlsym or 2 for cuGetProcAddress, and one more for
-// the form with the per-thread default stream.
 static Word enter_launch(bool is_ex, unsigned number, const void *caller, const void *frame,
                          PARAMETERS)
 {
     Way way = {&entry_points[is_ex][number],
                is_ex ? TRACED_cuLaunchKernelEx : TRACED_cuLaunchKernel,
                number % 2,
-               number / 2 == 2,
+               number / 2 >= BY_GET_ADDRESS,
+               number / 2 == BY_GET_ADDRESS_ON_STANDBY,
                caller,
                frame};
     uint64_t stream = !is_ex ? i : a ? ((const Word *)a)[STREAM_IN_CONFIG] : 0;
@@ -260,14 +269,17 @@ ENTRY_POINTS(2)
 ENTRY_POINTS(3)
 ENTRY_POINTS(4)
 ENTRY_POINTS(5)
+ENTRY_POINTS(6)
+ENTRY_POINTS(7)
 
 static void *address_of_entry(bool is_ex, unsigned way)
 {
     static const LaunchKernel plain[WAYS] = {launch_entry_0, launch_entry_1, launch_entry_2,
-                                             launch_entry_3, launch_entry_4, launch_entry_5};
-    static const LaunchKernelEx with_config[WAYS] = {launch_ex_entry_0, launch_ex_entry_1,
-                                                     launch_ex_entry_2, launch_ex_entry_3,
-                                                     launch_ex_entry_4, launch_ex_entry_5};
+                                             launch_entry_3, launch_entry_4, launch_entry_5,
+                                             launch_entry_6, launch_entry_7};
+    static const LaunchKernelEx with_config[WAYS] = {
+        launch_ex_entry_0, launch_ex_entry_1, launch_ex_entry_2, launch_ex_entry_3,
+        launch_ex_entry_4, launch_ex_entry_5, launch_ex_entry_6, launch_ex_entry_7};
     return is_ex ? __extension__(void *) with_config[way] : __extension__(void *) plain[way];
 }
 
@@ -276,7 +288,10 @@ void *entry_point_for(unsigned stub)
     static _Atomic unsigned owners[FUNCTIONS][WAYS];
     const Hook *hook = hook_of_stub(stub);
     bool is_ex = hook->function == TRACED_cuLaunchKernelEx;
-    unsigned way = 2U * (1 + hook->from_get_address) + hook->is_per_thread;
+    unsigned by = !hook->from_get_address             ? BY_DLSYM
+                  : control && control->is_on_standby ? BY_GET_ADDRESS_ON_STANDBY
+                                                      : BY_GET_ADDRESS;
+    unsigned way = 2 * by + hook->is_per_thread;
     unsigned owner = 0;
     if ((!is_ex && hook->function != TRACED_cuLaunchKernel) ||
         (!atomic_compare_exchange_strong(&owners[is_ex][way], &owner, stub) && owner != stub))

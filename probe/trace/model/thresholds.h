@@ -67,9 +67,11 @@ enum { LEAST_BURST_LAUNCHES = 256, USUAL_BURST_LAUNCHES = 2048, COUNTED_FOR_EACH
 // With more of the time in such pauses, all launches are timed.
 #define MOST_MISPLACED_SHARE 0.1
 // What no run can measure from inside, by test/gpu/trace/turns.py: the cost of a launch that is
-// counted, and the part of a timed call's cost that lies outside the wrapper's own clocks.
+// counted, the part of a timed call's cost that lies outside the wrapper's own clocks, and the
+// share by which cuprobe's own process slows a thread while it samples it.
 #define COUNTED_LAUNCH_NS 30.0
 #define UNSEEN_WRAPPER_NS 80.0
+#define SAMPLING_SHARE 0.007
 // The GPU's work has changed if, over an interval of this length, the waiting has by this share of
 // the wall time.
 #define CHANGE_INTERVAL_NS (20.0 * MILLISECOND)

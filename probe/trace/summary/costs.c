@@ -131,6 +131,12 @@ static json_t *overhead_to_json(const ProcessAnalysis *process)
 {
     Overhead overhead = overhead_of(process);
     double untraced_ns = (double)process->steady_ns - overhead.steady_ns;
+    if (fact_number(process->trace->run, "sampling.samples") > 0) {
+        double sampling_ns = fmax(untraced_ns, 0) * SAMPLING_SHARE / (1 + SAMPLING_SHARE);
+        overhead.ns += sampling_ns;
+        overhead.steady_ns += sampling_ns;
+        untraced_ns -= sampling_ns;
+    }
     bool adds_to_run = untraced_ns > 0 && !(process->busy_share >= BUSY_GPU);
     return json_pack("{so so so sb}", "ns", json_figure(overhead.ns), "gpu_times_share",
                      json_figure(adds_to_run ? overhead.gpu_times_ns / untraced_ns : NAN), "share",

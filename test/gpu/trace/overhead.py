@@ -26,7 +26,7 @@ from intervals import ratio_of_pairs
 
 STEP_SECONDS = {"launches": 165e-6, "launches-shared": 165e-6, "torch": 330e-6}
 SLICE_SECONDS = 0.03
-MODES = ["untraced", "off", "default", "profiler"]
+MODES = ["untraced", "standby", "off", "default", "profiler"]
 TRACE_FLAGS = {"off": ["--gpu-times", "off"], "default": []}
 CUPTI_FLAGS = ["-DWITH_CUPTI", "-lcupti"]
 BUILDS = {
@@ -53,6 +53,8 @@ class Process:
         if mode in TRACE_FLAGS:
             flags = [*TRACE_FLAGS[mode], "--floor", "h100", "-o", self.report]
             command = [options.cuprobe, "trace", *flags, "--", *command]
+        elif mode == "standby":
+            command = [options.cuprobe, "trace", "--standby", "--", *command]
         with self.log.open("w") as log:
             pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": log}
             self.child = subprocess.Popen(command, text=True, **pipes)
