@@ -1,5 +1,4 @@
-// The addresses to which the loader has bound a module's imported symbols.
-#include "tracer.h"
+#include "imports.h"
 
 #include <fcntl.h>
 #include <link.h>

@@ -2,7 +2,7 @@
 // function that the runtime asks the driver for becomes a jump. After SIGUSR1 the jumps lead
 // straight to the driver, and after SIGUSR2 to the tracer. The calls into a shared runtime that the
 // tracer has hooked change with them. It is for x86-64.
-#include "tracer.h"
+#include "../../../tracer/imports.h"
 
 #include <dlfcn.h>
 #include <link.h>

@@ -134,9 +134,8 @@ def measure_whole(run, seconds):
 
 def build_bypass(folder):
     flags = ["-O2", "-D_GNU_SOURCE", "-shared", "-fPIC", "-fvisibility=hidden"]
-    includes = [f"-I{ROOT / name}" for name in ("tracer", "probe")]
     sources = [HERE / "bypass.c", ROOT / "tracer/imports.c"]
-    subprocess.run(["cc", *flags, *includes, *sources, "-o", folder / "bypass.so"], check=True)
+    subprocess.run(["cc", *flags, *sources, "-o", folder / "bypass.so"], check=True)
 
 
 def main():
