@@ -180,7 +180,7 @@ static Word time_launch(Thread *thread, Way way, void *real, Launch launch, PARA
                        .device = thread->device,
                        .fingerprint = launch.fingerprint & 0xFFFFFF};
     describe_shape(record, way.function, (Word[]){a, b, c, d, e, f, g});
-    end_call_record(thread);
+    publish_record(thread);
     thread->launches++;
     thread->unwaited++;
     thread->last_end = end;
@@ -191,6 +191,7 @@ static Word time_launch(Thread *thread, Way way, void *real, Launch launch, PARA
     return status;
 }
 
+// With two comparisons, gcc puts a taken branch on the path of standby.
 static bool passes(const Thread *thread, uint64_t stream)
 {
     return !((uint64_t)(thread->mode ^ LAUNCHES_PASS) | (stream ^ thread->usual_stream));

@@ -34,7 +34,7 @@ static void claim_line(const Record *record)
 #endif
 }
 
-static void publish_one(Thread *thread)
+void publish_record(Thread *thread)
 {
     publish(thread);
     claim_line(&thread->ring->records[(thread->head + 1) & (thread->ring->capacity - 1)]);
@@ -45,18 +45,13 @@ bool write_record(Thread *thread, const Record *record)
     if (RARELY(!has_room(thread, 1)))
         return false;
     *next_record(thread) = *record;
-    publish_one(thread);
+    publish_record(thread);
     return true;
 }
 
 Record *begin_call_record(Thread *thread)
 {
     return RARELY(thread->has_overflow || !has_room(thread, 1)) ? NULL : next_record(thread);
-}
-
-void end_call_record(Thread *thread)
-{
-    publish_one(thread);
 }
 
 static bool write_bytes(Thread *thread, Record record, const char *text, size_t length)

@@ -106,9 +106,10 @@ bool write_record(Thread *thread, const Record *record);
 RARE bool write_text(Thread *thread, Record record, const char *text);
 // Never loses the call: in a full ring it is added to the totals of its function.
 void write_call(Thread *thread, Record record);
-// For a record that is made in its place in the ring. NULL if the call needs write_call.
+// For a record that is made in its place in the ring, and then published. NULL if the call needs
+// write_call.
 Record *begin_call_record(Thread *thread);
-void end_call_record(Thread *thread);
+void publish_record(Thread *thread);
 // Like write_call, for the launches that were counted since the last record.
 void write_counted(Thread *thread);
 // Whether the user asked for what the thread does now.

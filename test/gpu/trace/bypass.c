@@ -85,6 +85,7 @@ static int add_runtime_calls(struct dl_phdr_info *info, size_t size, void *unuse
     while (next_import(&imports, IMPORTS_OF_CALLS, &import) && jump_count < JUMPS) {
         if (!strstr(import.name, "cuda") || !is_in_tracer(*import.place))
             continue;
+        // rebind would make system calls for each place, in every timed slice.
         void *page = (void *)((uintptr_t)import.place & -(uintptr_t)getpagesize());
         mprotect(page, 1, PROT_READ | PROT_WRITE);
         add_place(jump_count++, (void *volatile *)import.place, plain_dlsym(library, import.name));
