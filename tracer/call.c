@@ -310,11 +310,13 @@ static bool only_passes(Thread *thread, CallKind kind)
     return is_current;
 }
 
-// A recording that begins during a wait gets the rest of it.
+// A recording that begins during a wait gets the rest of it. Any time before that recording will do
+// as the wait's start, which saves reading the clock.
 static Word pass_call(Thread *thread, const Call *call)
 {
     depth++;
-    thread->ring->call_start = START_UNKNOWN;
+    thread->ring->call_function = call->function;
+    thread->ring->call_start = thread->last_end;
     Word status = make_call(call);
     if (RARELY(RELAXED(&thread->ring->beat) != thread->beat)) {
         finish_call(

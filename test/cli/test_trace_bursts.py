@@ -1,10 +1,15 @@
 """After the first steps most launches are counted, and timed only in bursts."""
 
+import os
+import signal
+
 import pytest
 from traced import DRIVER, MS, START, US, calls_of_steps, counts, line_of, needs_tracer, row
+from trouble import STUCK_SECONDS, wait_until_stuck
 
 pytestmark = needs_tracer
 STEPS = 30_000
+LAUNCH = "cuLaunchKernel"
 
 
 def trace_whole(trace, *arguments, **options):
@@ -50,6 +55,19 @@ def test_a_launch_that_stalls_is_found(trace):
     assert site["count"] == STEPS and site["total_ns"] > 4 * 140 * MS
     in_slow_steps = row(summary["phases"], leads=True)["pauses"]["idle"]
     assert row(in_slow_steps, cause="cuda-calls")["sites"][0]["line"] == line
+
+
+def test_a_launch_that_never_returns_keeps_its_time(trace):
+    launches = 4 * STEPS - 1
+    script = 'echo $$; exec "$0" steps "$1"'
+    with trace.running("sh", "-c", script, DRIVER, STEPS, sim=f"hang={LAUNCH}:{launches}") as job:
+        pid = int(job.stdout.readline())
+        wait_until_stuck(pid)
+        os.kill(pid, signal.SIGKILL)
+        job.communicate(timeout=120)
+    calls = row(trace.saved()["calls"], name=LAUNCH)
+    assert calls["count"] == launches
+    assert calls["total_ns"] > 3 * US * launches + STUCK_SECONDS * 1000 * MS
 
 
 def test_a_change_of_kernel_brings_timing_back(trace):

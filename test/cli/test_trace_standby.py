@@ -8,23 +8,16 @@ import re
 import shlex
 import subprocess
 import termios
-import time
 from pathlib import Path
 
 import pytest
 from harness import native_only
-from traced import DRIVER, NOBODY, as_job, counts, needs_tracer, row, unwrapped
+from traced import DRIVER, MS, NOBODY, as_job, counts, needs_tracer, row, unwrapped
+from trouble import wait_until, wait_until_stuck
 
 pytestmark = needs_tracer
 SERVER = (DRIVER, "server", 5, 1)
 HOW_TO_START = "Start it with `cuprobe trace --standby -- PROGRAM`."
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.005)
 
 
 def request(pid, duration, *options):
@@ -135,6 +128,15 @@ def test_work_between_requests_is_not_recorded(cuprobe):
             calls = counts(server.ask(duration="50ms", status=None).summary)
             assert calls.get("cuLaunchKernel", 0) <= 4 and "cuInit" not in calls
         assert server.ends_well()
+
+
+# The request is so short that the wait is the first thing that it learns of the thread.
+def test_a_wait_that_outlasts_the_request_is_reported(cuprobe):
+    with standing_by(cuprobe, *SERVER, sim="hang=cuStreamSynchronize:20") as server:
+        wait_until_stuck(server.pid)
+        wait = row(server.ask(duration="20ms").summary["calls"])
+        assert (wait["name"], wait["count"]) == ("cuStreamSynchronize", 1)
+        assert wait["total_ns"] == pytest.approx(20 * MS, rel=0.01)
 
 
 def test_children_are_included_and_can_be_asked_alone(cuprobe):

@@ -17,6 +17,7 @@ PATTERNS = {
     "nvml": "nvml.dll" if WINDOWS else "libnvidia-ml.so.*",
 }
 CUDA_11 = SIMULATED / "cuda11"
+STUCK_SECONDS = 0.5
 
 INIT = "context.init"
 LAUNCH = "launch.issue/api=driver"
@@ -62,6 +63,21 @@ def wait_until(condition):
     while not condition():
         assert time.monotonic() < deadline, "it never happened"
         time.sleep(0.02)
+
+
+def wait_until_stuck(pid):
+    """Until the process's first thread has slept for STUCK_SECONDS without using the CPU."""
+
+    def state_and_times():
+        fields = Path(f"/proc/{pid}/task/{pid}/stat").read_text().rpartition(")")[2].split()
+        return fields[0], fields[11:13]
+
+    def has_slept():
+        before = state_and_times()
+        time.sleep(STUCK_SECONDS)
+        return before[0] == "S" and state_and_times() == before
+
+    wait_until(has_slept)
 
 
 def processes_of(cuprobe):

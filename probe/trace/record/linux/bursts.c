@@ -236,6 +236,22 @@ void place_counted(Recording *recording, Source *source, int64_t by_ns)
         place(recording, source, by_ns, pending_at(bursts, bursts->pending - 1)->after_ns);
 }
 
+// It began within a beat of the last timed call, or else it would have been timed itself.
+void add_unfinished_launch(Recording *recording, Source *source, int64_t end_ns)
+{
+    const Bursts *bursts = source->recorded.bursts;
+    if (!bursts || !bursts->routine.count)
+        return;
+    size_t position = (size_t)source->ring->first_counted + source->ring->counted;
+    const Launch *usual = &bursts->routine.items[position % bursts->routine.count];
+    Event call = usual->call;
+    call.start_ns = bursts->last_end_ns + usual->gap_ns;
+    call.end_ns = end_ns;
+    call.flags &= (uint16_t)~FLAG_UNTIMED;
+    if (call.start_ns < call.end_ns)
+        add_call(recording, source, call);
+}
+
 void follow_end_of_range(Recording *recording, Source *source, int64_t end_ns)
 {
     place_counted(recording, source, end_ns);

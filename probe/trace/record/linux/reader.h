@@ -177,6 +177,8 @@ void follow_timed_call(Recording *recording, Source *source, Event *call, uint32
 void follow_counted(Recording *recording, Source *source, const Record *record);
 // Adds the launches that were counted, and have been made by this time.
 void place_counted(Recording *recording, Source *source, int64_t by_ns);
+// Adds the launch that was being counted at the end. Those before it must have been placed.
+void add_unfinished_launch(Recording *recording, Source *source, int64_t end_ns);
 void follow_end_of_range(Recording *recording, Source *source, int64_t end_ns);
 void follow_routine_end(Source *source, const Record *record);
 // For after a ring was full.

@@ -94,10 +94,13 @@ static void take_last_call(Recording *recording, Source *source, uint64_t end)
 {
     uint64_t start = source->ring->call_start;
     uint16_t function = source->ring->call_function % TRACED_COUNT;
-    if (start <= START_UNKNOWN || start >= end || !is_in_range(recording, source->member))
+    if (!start || start >= end || !is_in_range(recording, source->member))
         return;
-    const Thread *thread = &recording->trace->threads.items[thread_of_source(recording, source)];
-    if (!thread->last_call.count || ns_at(recording, start) >= thread->last_call.end_ns)
+    uint32_t thread = thread_of_source(recording, source);
+    Event last = recording->trace->threads.items[thread].last_call;
+    if (start == START_UNKNOWN)
+        add_unfinished_launch(recording, source, ns_at(recording, end));
+    else if (!last.count || ns_at(recording, start) >= last.end_ns)
         add_record(recording, source,
                    &(Record){RECORD_CALL, (uint8_t)traced_functions[function].kind,
                              .function = function, .start = start, .end = end});
