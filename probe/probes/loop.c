@@ -208,7 +208,6 @@ static bool copy_in_stream(const Loop *loop, const Copy *copy)
 static void check_end(const Loop *loop, LoopValues *seen, int iterations)
 {
     uint32_t resting = 0;
-    loop->api->wait(loop->stream);
     copy_in_stream(
         loop, &(Copy){TO_HOST, &seen->state, loop->first.parameters.state, sizeof seen->state});
     if (!loop->shape.kernels)

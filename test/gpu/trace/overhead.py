@@ -3,6 +3,7 @@
 
 Needs a GPU, nvcc and PyTorch. A host's speed drifts by more than is to be resolved, so the
 processes of a round take turns on one core in short slices; every round has fresh processes.
+Two untraced processes differ by over 1%, so a small cost needs many short ones: see `--copies`.
 
 cuprobe spaces its CUPTI samples by wall time, which passes while a process awaits its turn. So
 slices give the default mode too many samples, and a sample may start in a slice's untimed lead-in:
@@ -11,6 +12,7 @@ slices give the default mode too many samples, and a sample may start in a slice
 """
 
 import argparse
+import itertools
 import json
 import os
 import statistics
@@ -44,9 +46,9 @@ class Process:
     Given a number, it runs that many steps and says "done". When its input ends it prints JSON.
     """
 
-    def __init__(self, job, mode, folder, options):
-        self.job, self.mode = job, mode
-        self.log, self.report = (folder / f"{job}-{mode}.{end}" for end in ("txt", "json"))
+    def __init__(self, job, mode, copy, folder, options):
+        self.job, self.mode, self.copy = job, mode, copy
+        self.log, self.report = (folder / f"{job}-{mode}-{copy}.{end}" for end in ("txt", "json"))
         self.report.unlink(missing_ok=True)
         self.steps = steps_in_a_slice(job, mode, options)
         command = program(job, mode, folder)
@@ -120,16 +122,23 @@ def take_turns(processes, slices, core):
 
 
 def run_round(number, folder, options):
+    """Gives, for each copy, the figures of every job and mode."""
     # The first core takes most interrupts.
     cores = sorted(os.sched_getaffinity(0))
     core = rotated(cores[1:] or cores, number)[0]
     modes = rotated(options.modes, number)
-    processes = [Process(job, mode, folder, options) for job in options.jobs for mode in modes]
+    processes = [
+        Process(job, mode, copy, folder, options)
+        for job, copy, mode in itertools.product(options.jobs, range(options.copies), modes)
+    ]
     for process in processes:
         process.expect("loaded")
     for group in [processes] if options.slices > 1 else [[process] for process in processes]:
         take_turns(group, options.slices, core)
-    return {(process.job, process.mode): process.figures for process in processes}
+    return [
+        {(one.job, one.mode): one.figures for one in processes if one.copy == copy}
+        for copy in range(options.copies)
+    ]
 
 
 def slow_down(runs, plain, figure):
@@ -169,7 +178,7 @@ def print_table(rounds, options):
             step = statistics.median(run["mean_ns"] for run in runs) / 1000
             cells = [""] * 5 if mode == "untraced" else comparison(mode, runs, plain)
             print("|", " | ".join([job, label(job, mode), f"{step:.1f}", *cells]), "|")
-    print(f"\nRounds: {len(rounds)}. Loop: about {options.seconds} s. Slices: {options.slices}.")
+    print(f"\nPairs: {len(rounds)}. Loop: about {options.seconds} s. Slices: {options.slices}.")
 
 
 def parse_options():
@@ -177,12 +186,13 @@ def parse_options():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=formatter)
     parser.add_argument("--cuprobe", default=HERE.parents[2] / "build/cuprobe")
     parser.add_argument("--pairs", type=int, default=10, help="rounds of fresh processes")
+    parser.add_argument("--copies", type=int, default=1, help="of each process in a round")
     parser.add_argument("--seconds", type=float, default=1.5, help="of loop in each process")
     parser.add_argument("--slices", type=int, help="of each loop; by default one for every 30 ms")
     parser.add_argument("--jobs", nargs="+", choices=STEP_SECONDS, default=["launches", "torch"])
     parser.add_argument("--modes", nargs="+", choices=MODES, default=MODES)
     options = parser.parse_args()
-    if options.pairs < 2:
+    if options.pairs * options.copies < 2:
         parser.error("an interval needs at least two pairs")
     options.jobs = list(dict.fromkeys(options.jobs))
     options.modes = list(dict.fromkeys(["untraced", *options.modes]))
@@ -198,7 +208,7 @@ def main():
         used = {program(job, mode, folder)[0] for job in options.jobs for mode in options.modes}
         build_all(folder, {name: how for name, how in BUILDS.items() if folder / name in used})
         for number in range(options.pairs):
-            rounds.append(run_round(number, folder, options))
+            rounds += run_round(number, folder, options)
             means = (f"{j}/{m} {f['mean_ns'] / 1000:.1f}" for (j, m), f in rounds[-1].items())
             print(f"round {number + 1}, µs a step:", ", ".join(sorted(means)), file=sys.stderr)
     print_table(rounds, options)
