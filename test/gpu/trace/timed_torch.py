@@ -6,7 +6,9 @@ overhead.py runs this, and describes what it reads and writes.
 
 import argparse
 import json
+import mmap
 import os
+import random
 import re
 import statistics
 import sys
@@ -15,6 +17,16 @@ from pathlib import Path
 
 WARM_UP_STEPS = 300
 LEAD_IN_STEPS = 5
+
+
+def shift_layout():
+    """Gives memory to keep, which moves the libraries and the objects that come after it.
+
+    Their places relative to each other change a step's time. A preloaded library moves them by
+    the same amount in every run, and that would count as its cost.
+    """
+    pages, heap_bytes = random.randrange(1024, 8192), random.randrange(1024, 65536)
+    return mmap.mmap(-1, pages * mmap.PAGESIZE), bytes(heap_bytes)
 
 
 def make_step(torch):
@@ -65,11 +77,13 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--profiler", action="store_true", help="run under torch.profiler")
     options = parser.parse_args()
+    padding = [shift_layout()]
     import torch
     from torch.profiler import ProfilerActivity, profile
 
     print("loaded", flush=True)
     core = int(sys.stdin.readline())
+    padding.append(shift_layout())
     step = make_step(torch)
     if options.profiler:
         profiler = profile(activities=[ProfilerActivity.CPU, ProfilerActivity.CUDA])
