@@ -71,7 +71,7 @@ enum { LEAST_BURST_LAUNCHES = 256, USUAL_BURST_LAUNCHES = 2048, COUNTED_FOR_EACH
 // share by which cuprobe's own process slows a thread while it samples it.
 #define COUNTED_LAUNCH_NS 30.0
 #define UNSEEN_WRAPPER_NS 80.0
-#define SAMPLING_SHARE 0.007
+#define SAMPLING_SHARE 0.005
 // The GPU's work has changed if, over an interval of this length, the waiting has by this share of
 // the wall time.
 #define CHANGE_INTERVAL_NS (20.0 * MILLISECOND)
