@@ -21,9 +21,10 @@ unsanitized = pytest.mark.skipif(SANITIZED, reason="a sanitized program cannot d
 # ---- Signals
 
 
-def signals_received(trace, send):
+def signals_received(trace, send, env=None):
     """What the program has got once `send(cuprobe, program)` is done, as numbers and values."""
-    with trace.running("sh", "-c", f'echo $$; exec "{PROGRAMS}/signals"', bufsize=0) as process:
+    script = f'echo $$; exec "{PROGRAMS}/signals"'
+    with trace.running("sh", "-c", script, env=env, bufsize=0) as process:
         program = int(process.stdout.readline())
         assert process.stdout.read(2) == bytes(2)
         send(process.pid, program)
@@ -51,6 +52,13 @@ def signal_whole_job(group, number):
 def test_a_signal_reaches_the_program_once_and_cuprobe_outlives_it(trace, send, name):
     number = getattr(signal, name)
     assert signals_received(trace, lambda cuprobe, _: send(cuprobe, number)) == [(number, 0)]
+
+
+@pytest.mark.parametrize("send", [os.kill, os.killpg, signal_whole_job])
+def test_a_signal_comes_once_to_a_program_that_starts_faster_than_cuprobe(trace, send):
+    slowed = {"LD_PRELOAD": PROGRAMS / "slow-fork.so"}
+    received = signals_received(trace, lambda cuprobe, _: send(cuprobe, signal.SIGTERM), slowed)
+    assert received == [(signal.SIGTERM, 0)]
 
 
 def test_a_queued_signal_keeps_its_value(trace):

@@ -90,7 +90,14 @@ add_library(logging_driver MODULE logging_driver.c)
 target_link_options(logging_driver PRIVATE -fno-sanitize=all LINKER:-Bsymbolic,-soname,libcuda.so.1)
 set_target_properties(logging_driver PROPERTIES OUTPUT_NAME cuda SUFFIX .so.1
                       LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/logging)
-add_dependencies(programs plugin-weak logging_driver)
+
+# A shell inherits it, so it needs no sanitizer's runtime either.
+add_library(slow-fork MODULE slow_fork.c)
+target_link_libraries(slow-fork PRIVATE Threads::Threads)
+target_link_options(slow-fork PRIVATE -fno-sanitize=all)
+set_target_properties(slow-fork PROPERTIES PREFIX ""
+                      LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
+add_dependencies(programs plugin-weak logging_driver slow-fork)
 
 program(no-cuda no_cuda.c)
 # Some distributions keep the static C library in a package of its own.

@@ -27,6 +27,7 @@ void hold_signals(void);
 void release_signals(void);
 // For the program, between fork and exec.
 void restore_signal_mask(void);
+// Returns once the witness is ready.
 void start_witness(char *const *program);
 bool is_witness(pid_t pid);
 // Waits for one signal.

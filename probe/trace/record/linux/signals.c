@@ -65,11 +65,32 @@ _Noreturn static void be_witness(int channel, char *const *program)
     rename_witness(program);
     for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; stream++)
         close(stream);
+    send(channel, &(bool){true}, sizeof(bool), MSG_NOSIGNAL);
     for (int number = 0; read(channel, &number, sizeof number) == sizeof number;) {
         bool has_it = take_signal(number, WITNESS_WAITS_NS);
         send(channel, &has_it, sizeof has_it, MSG_NOSIGNAL);
     }
     _exit(0);
+}
+
+static void end_witness(void)
+{
+    if (witness > 0 && kill(witness, SIGKILL) == 0)
+        waitpid(witness, NULL, 0);
+    if (to_witness >= 0)
+        close(to_witness);
+    witness = 0;
+    to_witness = -1;
+}
+
+// A witness that does not answer is ended, and every later signal is passed on.
+static bool await_answer(void)
+{
+    bool answer = false;
+    if (poll(&(struct pollfd){to_witness, POLLIN, 0}, 1, LONGEST_ANSWER_MS) != 1 ||
+        read(to_witness, &answer, sizeof answer) != sizeof answer)
+        end_witness();
+    return answer;
 }
 
 void start_witness(char *const *program)
@@ -84,6 +105,8 @@ void start_witness(char *const *program)
     }
     close(ends[1]);
     to_witness = ends[0];
+    // Until the witness has its own name, `pkill cuprobe` would pass for a signal to the whole job.
+    await_answer();
 }
 
 bool is_witness(pid_t pid)
@@ -91,25 +114,12 @@ bool is_witness(pid_t pid)
     return witness > 0 && pid == witness;
 }
 
-static void end_witness(void)
-{
-    if (witness > 0 && kill(witness, SIGKILL) == 0)
-        waitpid(witness, NULL, 0);
-    if (to_witness >= 0)
-        close(to_witness);
-    witness = 0;
-    to_witness = -1;
-}
-
 static bool witness_has(int number)
 {
-    bool has_it = false;
-    bool has_answered = send(to_witness, &number, sizeof number, MSG_NOSIGNAL) == sizeof number &&
-                        poll(&(struct pollfd){to_witness, POLLIN, 0}, 1, LONGEST_ANSWER_MS) == 1 &&
-                        read(to_witness, &has_it, sizeof has_it) == sizeof has_it;
-    if (!has_answered)
-        end_witness();
-    return has_it;
+    if (send(to_witness, &number, sizeof number, MSG_NOSIGNAL) == sizeof number)
+        return await_answer();
+    end_witness();
+    return false;
 }
 
 static bool has_reached_program(pid_t program, const siginfo_t *sent)
