@@ -199,6 +199,26 @@ def test_two_loops_of_equal_length_have_all_their_steps(read, second, counts):
     assert [budget["verdict"] for budget in summary["budgets"]] == ["kept"]
 
 
+@pytest.mark.parametrize(
+    ("spells", "counts"),
+    [
+        ([(40, 1000), (60, 200)], [40, 60]),
+        # A slow spell and a slight change are together over the factor of 4.
+        ([(16, 900), (44, 300), (40, 200)], [100]),
+        ([(16, 200), (44, 600), (40, 900)], [100]),
+        ([(16, 900), (44, 300), (40, 200), (50, 9000)], [100, 50]),
+    ],
+)
+def test_a_loop_is_split_only_into_phases_whose_usual_steps_differ(read, spells, counts):
+    profile = Profile()
+    for steps, us in spells:
+        for _ in range(steps):
+            launches(profile, us=us / 3)
+            profile.wait()
+    loops = sorted(loops_of(read(profile).summary), key=lambda loop: loop["start_ns"])
+    assert [loop["steps"] for loop in loops] == counts
+
+
 # ---- What the first sentence must not claim or leave out
 
 

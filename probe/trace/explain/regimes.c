@@ -99,6 +99,41 @@ static void find_regimes(Regimes *regimes)
         regimes->of_step[assigned++] = (uint8_t)present;
 }
 
+// NaN if later changes have left the regime no steps.
+static Size size_of_regime(const Regimes *regimes, size_t regime)
+{
+    Numbers launches = {0};
+    Numbers ns = {0};
+    for (size_t i = 0; i < regimes->steps->count; i++) {
+        if (regimes->of_step[i] != regime)
+            continue;
+        Size size = size_of(&regimes->steps->items[i], 1);
+        numbers_add(&launches, size.launches);
+        numbers_add(&ns, size.ns);
+    }
+    Size usual = {median_of(&launches), median_of(&ns)};
+    free(launches.items);
+    free(ns.items);
+    return usual;
+}
+
+// A regime got its size from one block, which a busy host may have slowed. So a regime joins an
+// earlier one unless the two also differ over all their steps.
+static void join_like_regimes(Regimes *regimes)
+{
+    uint8_t joins[MOST_REGIMES] = {0};
+    for (size_t regime = 0; regime < regimes->count; regime++) {
+        Size size = regimes->sizes[regime] = size_of_regime(regimes, regime);
+        size_t like = 0;
+        while (like < regime && (isnan(regimes->sizes[like].ns) ||
+                                 distance(regimes, size, regimes->sizes[like]) >= 1))
+            like++;
+        joins[regime] = like < regime ? joins[like] : (uint8_t)regime;
+    }
+    for (size_t i = 0; i < regimes->steps->count; i++)
+        regimes->of_step[i] = joins[regimes->of_step[i]];
+}
+
 static void split_loop(Loops *loops, size_t position, const Regimes *regimes)
 {
     Loop whole = loops->items[position];
@@ -129,8 +164,10 @@ void split_regimes(Loops *loops)
             regimes.goes_by_time = false;
             find_regimes(&regimes);
         }
-        if (regimes.changes > 0)
+        if (regimes.changes > 0) {
+            join_like_regimes(&regimes);
             split_loop(loops, i, &regimes);
+        }
         free(regimes.of_step);
     }
 }
