@@ -22,6 +22,13 @@ function(program name)
   add_dependencies(programs ${name})
 endfunction()
 
+function(module name)
+  add_library(${name} MODULE ${ARGN})
+  set_target_properties(${name} PROPERTIES PREFIX ""
+                        LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
+  add_dependencies(programs ${name})
+endfunction()
+
 add_library(program_common OBJECT program.c)
 add_library(program_solver OBJECT solver.c)
 set(common $<TARGET_OBJECTS:program_common>)
@@ -59,11 +66,8 @@ target_link_libraries(profiled PRIVATE sim_DRIVER_13000 sim_cupti)
 
 # `driver` as a library, for `host` to open.
 foreach(way linked loaded)
-  add_library(plugin-${way} MODULE program.c gpu.c ${scenarios})
-  set_target_properties(plugin-${way} PROPERTIES PREFIX ""
-                        LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
+  module(plugin-${way} program.c gpu.c ${scenarios})
   target_link_libraries(plugin-${way} PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
-  add_dependencies(programs plugin-${way})
 endforeach()
 target_link_libraries(plugin-linked PRIVATE sim_DRIVER_13000)
 target_sources(plugin-loaded PRIVATE table_loaded.c)
@@ -74,9 +78,7 @@ program(weak weak.c)
 program(weak-linked weak.c)
 target_link_options(weak-linked PRIVATE LINKER:--no-as-needed)
 target_link_libraries(weak-linked PRIVATE sim_DRIVER_13000)
-add_library(plugin-weak MODULE weak.c)
-set_target_properties(plugin-weak PROPERTIES PREFIX ""
-                      LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
+module(plugin-weak weak.c)
 
 program(signals signals.c)
 program(refusing refusing.c)
@@ -90,14 +92,12 @@ add_library(logging_driver MODULE logging_driver.c)
 target_link_options(logging_driver PRIVATE -fno-sanitize=all LINKER:-Bsymbolic,-soname,libcuda.so.1)
 set_target_properties(logging_driver PROPERTIES OUTPUT_NAME cuda SUFFIX .so.1
                       LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/logging)
+add_dependencies(programs logging_driver)
 
 # A shell inherits it, so it needs no sanitizer's runtime either.
-add_library(slow-fork MODULE slow_fork.c)
+module(slow-fork slow_fork.c)
 target_link_libraries(slow-fork PRIVATE Threads::Threads)
 target_link_options(slow-fork PRIVATE -fno-sanitize=all)
-set_target_properties(slow-fork PROPERTIES PREFIX ""
-                      LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
-add_dependencies(programs plugin-weak logging_driver slow-fork)
 
 program(no-cuda no_cuda.c)
 # Some distributions keep the static C library in a package of its own.

@@ -26,15 +26,22 @@ typedef struct {
     uint8_t *of_step;
 } Regimes;
 
-static Size size_of(const Step *first, size_t count)
+static Size size_of_step(const Step *step)
+{
+    return (Size){step->launches + 1, (double)MAX(step->net_ns, 1)};
+}
+
+static Size size_of_block(const Step *first)
 {
     double launches[BLOCK_STEPS];
     double ns[BLOCK_STEPS];
-    for (size_t i = 0; i < count; i++) {
-        launches[i] = first[i].launches + 1;
-        ns[i] = (double)MAX(first[i].net_ns, 1);
+    for (size_t i = 0; i < BLOCK_STEPS; i++) {
+        Size size = size_of_step(&first[i]);
+        launches[i] = size.launches;
+        ns[i] = size.ns;
     }
-    return (Size){median_of(&(Numbers){launches, count}), median_of(&(Numbers){ns, count})};
+    return (Size){median_of(&(Numbers){launches, BLOCK_STEPS}),
+                  median_of(&(Numbers){ns, BLOCK_STEPS})};
 }
 
 // From 1 on, the two are of different loops.
@@ -63,7 +70,7 @@ static size_t place_change(const Regimes *regimes, size_t at, size_t before, siz
     int lead = 0;
     int best_lead = 0;
     for (size_t i = at - BLOCK_STEPS; i < at + BLOCK_STEPS; i++) {
-        Size size = size_of(&regimes->steps->items[i], 1);
+        Size size = size_of_step(&regimes->steps->items[i]);
         lead += distance(regimes, size, regimes->sizes[before]) <
                         distance(regimes, size, regimes->sizes[after])
                     ? 1
@@ -81,8 +88,8 @@ static void find_regimes(Regimes *regimes)
     size_t assigned = 0;
     regimes->count = regimes->changes = 0;
     for (size_t at = 0; at + REGIME_STEPS <= steps->count; at += BLOCK_STEPS) {
-        Size size = size_of(&steps->items[at], BLOCK_STEPS);
-        Size next = size_of(&steps->items[at + BLOCK_STEPS], BLOCK_STEPS);
+        Size size = size_of_block(&steps->items[at]);
+        Size next = size_of_block(&steps->items[at + BLOCK_STEPS]);
         bool lasts = distance(regimes, size, next) < 0.5;
         bool differs =
             regimes->count == 0 || (distance(regimes, size, regimes->sizes[present]) >= 1 &&
@@ -107,7 +114,7 @@ static Size size_of_regime(const Regimes *regimes, size_t regime)
     for (size_t i = 0; i < regimes->steps->count; i++) {
         if (regimes->of_step[i] != regime)
             continue;
-        Size size = size_of(&regimes->steps->items[i], 1);
+        Size size = size_of_step(&regimes->steps->items[i]);
         numbers_add(&launches, size.launches);
         numbers_add(&ns, size.ns);
     }
