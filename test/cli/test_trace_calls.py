@@ -36,6 +36,7 @@ def test_calls_through_each_runtime_are_counted_exactly(trace, runtime):
     assert counts(run.summary).items() >= {"cuLaunchKernel": 3700, "cuCtxSynchronize": 100}.items()
     assert gpu_work(run.summary) == (3700, 0, 0)
     assert run.summary["complete"]
+    assert " has 37 launches, 1 wait." in run.report
 
 
 # Steps that other programs slow down for long enough are a phase of their own.
@@ -44,7 +45,6 @@ def test_calls_through_each_runtime_are_counted_exactly(trace, runtime):
 def test_the_steps_through_each_runtime_are_found(trace, runtime):
     run = trace(PROGRAMS / f"solver-{runtime}", 100, 37, 1)
     assert run.summary["threads"][0]["step"]["count"] == 100
-    assert " has 37 launches, 1 wait." in run.report
 
 
 @pytest.mark.parametrize(

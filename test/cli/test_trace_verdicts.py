@@ -35,7 +35,6 @@ def test_kernels_of_graphs_that_were_not_seen_are_not_zero(trace):
     assert run.summary["gpu"]["kernels"] is None
 
 
-@needs_the_cpu
 def test_a_step_with_failed_calls_is_found(trace):
     assert trace(DRIVER, "failures", 100).summary["threads"][0]["step"]["count"] == 100
 
